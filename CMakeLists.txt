@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.20)
+project(ringfold VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Azimuthal integration of X-ray detector stacks, under MPI")
+
+option(RINGFOLD_TESTS "Build the tests (needs GoogleTest)" OFF)
+option(RINGFOLD_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# A fused multiply-add rounds differently, and a row must not depend on the CPU that computed it.
+add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra)
+
+find_package(PkgConfig REQUIRED)
+include(src/layers.cmake)
+add_subdirectory(src)
+
+if(RINGFOLD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/types.hpp"
+
+namespace ringfold {
+
+/// XXH3, 64 bits. Stored in files, so the function must never change.
+std::uint64_t checksum(ByteView bytes, std::uint64_t seed = 0);
+
+}  // namespace ringfold

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <chrono>
+
+namespace ringfold {
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+  /// Returns the seconds so far and starts again.
+  double lap() {
+    const auto previous = start_;
+    start_ = Clock::now();
+    return std::chrono::duration<double>(start_ - previous).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace ringfold

@@ -1,0 +1,7 @@
+#include "base/version.hpp"
+
+namespace ringfold {
+
+std::string_view version() { return RINGFOLD_VERSION; }
+
+}  // namespace ringfold

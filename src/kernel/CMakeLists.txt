@@ -1,0 +1,1 @@
+ringfold_layer(kernel USES matrix planes LINKS hwy::hwy)

@@ -1,0 +1,1 @@
+ringfold_layer(planes USES base LINKS hwy::hwy)
