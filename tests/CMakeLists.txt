@@ -2,10 +2,7 @@ find_package(GTest REQUIRED)
 
 # tests/LAYER/*_test.cpp become one program, LAYER_test, linked to that layer.
 add_custom_target(unit_tests)
-file(GLOB layers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*/CMakeLists.txt)
-foreach(layer IN LISTS layers)
-  get_filename_component(folder ${layer} DIRECTORY)
-  get_filename_component(name ${folder} NAME)
+foreach(name IN LISTS RINGFOLD_LAYERS)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*_test.cpp)
   if(sources)
     add_executable(${name}_test ${sources})

@@ -20,4 +20,7 @@ struct Command {
   std::function<ExitCode(const Arguments&)> run;
 };
 
+/// In alphabetical order.
+std::vector<Command> all_commands();
+
 }  // namespace ringfold::app

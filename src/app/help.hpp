@@ -1,0 +1,23 @@
+// The text of --help.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "app/command.hpp"
+
+namespace ringfold::app {
+
+/// "ringfold integrate INPUT... [options]"
+std::string usage_line(const Command& command);
+
+/// "-o, --output FILE"
+std::string option_label(const Option& option);
+
+/// The option's help, and whether it may be repeated.
+std::string option_help(const Option& option);
+
+std::string program_help(const std::vector<Command>& commands);
+std::string command_help(const Command& command);
+
+}  // namespace ringfold::app

@@ -1,0 +1,73 @@
+#include <algorithm>
+#include <iostream>
+
+#include "app/command.hpp"
+#include "app/help.hpp"
+#include "app/messages.hpp"
+#include "app/parse.hpp"
+#include "base/option_table.hpp"
+#include "base/version.hpp"
+
+namespace ringfold::app {
+namespace {
+
+bool asks_for_help(const std::string& word) { return word == "--help" || word == "-h"; }
+
+ExitCode show(const std::string& text) {
+  if (speaks()) std::cout << text;
+  return ExitCode::done;
+}
+
+const Command& find_command(const std::vector<Command>& commands, const std::string& name) {
+  std::vector<std::string> names;
+  for (const auto& command : commands) {
+    if (command.name == name) return command;
+    names.push_back(command.name);
+  }
+  throw Refused("there is no command '", name, "'", suggestion(name, names), " (see ringfold --help)");
+}
+
+Arguments arguments_for(const Command& command, const std::vector<std::string>& words) {
+  try {
+    return parse_arguments(command.options, words);
+  } catch (const Refused& error) {
+    throw Refused(error.what(), " (see ringfold ", command.name, " --help)");
+  }
+}
+
+ExitCode dispatch(const std::vector<std::string>& words) {
+  const auto commands = all_commands();
+  if (words.empty()) throw Refused("name a command\n\n", program_help(commands));
+  if (asks_for_help(words[0])) return show(program_help(commands));
+  if (words[0] == "--version") return show(concat("ringfold ", version(), "\n"));
+
+  const Command& command = find_command(commands, words[0]);
+  const std::vector<std::string> rest(words.begin() + 1, words.end());
+  if (std::any_of(rest.begin(), std::find(rest.begin(), rest.end(), "--"), asks_for_help)) {
+    return show(command_help(command));
+  }
+  return command.run(arguments_for(command, rest));
+}
+
+ExitCode run_and_report(const std::vector<std::string>& words) {
+  try {
+    const ExitCode code = dispatch(words);
+    if (!std::cout.flush()) throw Error("cannot write to standard output");
+    return code;
+  } catch (const Error& error) {
+    print_error(error.what());
+    return error.exit_code();
+  } catch (const std::bad_alloc&) {
+    print_error("out of memory; run fewer ranks on each node");
+  } catch (const std::exception& error) {
+    print_error(error.what());
+  }
+  return ExitCode::failed;
+}
+
+}  // namespace
+}  // namespace ringfold::app
+
+int main(int argc, char** argv) {
+  return static_cast<int>(ringfold::app::run_and_report({argv + 1, argv + argc}));
+}

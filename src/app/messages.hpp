@@ -1,0 +1,19 @@
+// What the program says on standard error: once for a job, not once for each rank.
+#pragma once
+
+#include <string_view>
+
+#include "base/types.hpp"
+
+namespace ringfold::app {
+
+/// False on every rank of a launched job but the first.
+bool speaks();
+
+/// Each of these ends the line itself, and prints nothing where speaks() is false.
+void print_line(std::string_view text);
+void print_notice(std::string_view text);
+void print_notices(const Notices& notices);
+void print_error(std::string_view text);
+
+}  // namespace ringfold::app
