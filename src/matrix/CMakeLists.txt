@@ -1,1 +1,1 @@
-ringfold_layer(matrix USES base)
+ringfold_layer(matrix USES geometry)

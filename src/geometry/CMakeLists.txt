@@ -1,0 +1,1 @@
+ringfold_layer(geometry USES base)

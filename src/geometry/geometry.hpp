@@ -1,0 +1,58 @@
+// Where a detector's pixels are, seen from the sample. Axis 1 is the slow one (rows), axis 2 the fast one.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/types.hpp"
+#include "geometry/spline.hpp"
+
+namespace ringfold::geometry {
+
+/// Planck's constant times the speed of light, in keV m (exact in the SI).
+inline constexpr double hc_kev_m = 1.2398419843320026e-9;
+
+/// Pixels in the detector's own plane: a uniform grid, a grid bent by a spline, or a list of corners.
+struct Detector {
+  FrameShape shape;
+  double pixel1_m = 0;
+  double pixel2_m = 0;
+  int orientation = 3;  ///< 1 and 2 reverse axis 1; 1 and 4 reverse axis 2.
+  std::optional<Spline> spline;
+  /// [row][column][corner A to D][depth, axis 1, axis 2] in metres, or empty.
+  std::vector<float> corners;
+  bool flat = true;  ///< No corner has a depth.
+
+  void fields(auto& visit) { visit(shape, pixel1_m, pixel2_m, orientation, spline, corners, flat); }
+};
+
+/// The detector's position: the point of normal incidence, its distance, and three rotations.
+struct Pose {
+  double distance_m = 0;
+  double poni1_m = 0;
+  double poni2_m = 0;
+  double rot1_rad = 0;
+  double rot2_rad = 0;
+  double rot3_rad = 0;
+
+  void fields(auto& visit) { visit(distance_m, poni1_m, poni2_m, rot1_rad, rot2_rad, rot3_rad); }
+};
+
+/// A sensor in which a slanted ray travels sideways before it is absorbed.
+struct Parallax {
+  double attenuation_per_m = 0;
+  double thickness_m = 0;
+
+  void fields(auto& visit) { visit(attenuation_per_m, thickness_m); }
+};
+
+struct Geometry {
+  Detector detector;
+  Pose pose;
+  double wavelength_m = 0;  ///< 0 where it is not known.
+  std::optional<Parallax> parallax;
+
+  void fields(auto& visit) { visit(detector, pose, wavelength_m, parallax); }
+};
+
+}  // namespace ringfold::geometry
