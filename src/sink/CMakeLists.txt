@@ -1,0 +1,1 @@
+ringfold_layer(sink USES base h5)
