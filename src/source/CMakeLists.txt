@@ -1,0 +1,1 @@
+ringfold_layer(source USES stack h5)

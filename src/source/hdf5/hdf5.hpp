@@ -1,0 +1,10 @@
+#pragma once
+
+#include "source/format.hpp"
+
+namespace ringfold::source {
+
+/// HDF5 in all its dialects: NeXus, Dectris, Lima, BLISS and HyperSpy.
+Format hdf5_format();
+
+}  // namespace ringfold::source

@@ -1,0 +1,2 @@
+find_package(Threads REQUIRED)
+ringfold_layer(stack USES codec LINKS Threads::Threads)
