@@ -1,0 +1,1 @@
+ringfold_layer(run USES comm schedule)

@@ -1,0 +1,50 @@
+// What a job did, and where its time went.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/error.hpp"
+#include "comm/placement.hpp"
+
+namespace ringfold::run {
+
+/// Seconds by name, in the order in which they happen.
+using Phases = std::vector<std::pair<std::string, double>>;
+
+struct RankReport {
+  comm::Location location;
+  Index frames = 0;
+  Index tasks = 0;
+  bool stalled = false;
+  Phases phases;
+};
+
+struct Report {
+  enum class Outcome { written, already_finished, dry_run };
+
+  Outcome outcome = Outcome::written;
+  std::string output;
+  Index frames = 0;             ///< Selected from the input.
+  Index frames_integrated = 0;  ///< In this run.
+  Index frames_skipped = 0;     ///< In the whole result.
+  Index rows = 0;
+  double seconds = 0;
+  std::string simd;
+  Index matrix_bytes = 0;
+  Index tasks_reissued = 0;
+  Phases phases;
+  std::vector<RankReport> ranks;
+  std::vector<std::string> plan;  ///< For a dry run: what would be done, line by line.
+
+  ExitCode exit_code() const { return frames_skipped > 0 ? ExitCode::skipped_frames : ExitCode::done; }
+};
+
+/// The text of --report.
+std::string report_json(const Report& report);
+
+/// A few lines for a person.
+std::string summary(const Report& report);
+
+}  // namespace ringfold::run

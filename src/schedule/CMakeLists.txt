@@ -1,0 +1,1 @@
+ringfold_layer(schedule USES base)
