@@ -1,6 +1,11 @@
 #include "app/help.hpp"
 
 #include "base/option_table.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+#include "comm/session.hpp"
+#include "h5/handle.hpp"
+#include "kernel/engine.hpp"
 
 namespace ringfold::app {
 namespace {
@@ -49,7 +54,8 @@ std::string program_help(const std::vector<Command>& commands) {
       "Turns stacks of X-ray detector frames into diffraction patterns.\n\n"
       "Usage: [mpirun -n N] ringfold COMMAND [options]\n"
       "       ringfold COMMAND --help\n"
-      "       ringfold --version\n\nCommands:\n";
+      "       ringfold --version\n"
+      "       ringfold --reference man|bash-completion|markdown\n\nCommands:\n";
   for (const auto& command : commands) text += two_columns(command.name, command.summary, 14);
   return text +
          "\nExamples:\n"
@@ -66,6 +72,11 @@ std::string command_help(const Command& command) {
   if (!command.examples.empty()) text += "\nExamples:\n";
   for (const auto& example : command.examples) text += concat("  ", example, "\n");
   return text;
+}
+
+std::string version_text() {
+  return concat("ringfold ", version(), "\nMPI:  ", comm::mpi_version(), "\nHDF5: ", h5::library_version(),
+                "\n");
 }
 
 }  // namespace ringfold::app

@@ -1,4 +1,4 @@
-// The text of --help.
+// The text of --help and --version.
 #pragma once
 
 #include <string>
@@ -19,5 +19,6 @@ std::string option_help(const Option& option);
 
 std::string program_help(const std::vector<Command>& commands);
 std::string command_help(const Command& command);
+std::string version_text();
 
 }  // namespace ringfold::app

@@ -5,8 +5,10 @@
 #include "app/help.hpp"
 #include "app/messages.hpp"
 #include "app/parse.hpp"
+#include "app/reference.hpp"
 #include "base/option_table.hpp"
-#include "base/version.hpp"
+#include "comm/session.hpp"
+#include "h5/handle.hpp"
 
 namespace ringfold::app {
 namespace {
@@ -35,11 +37,19 @@ Arguments arguments_for(const Command& command, const std::vector<std::string>& 
   }
 }
 
+std::string reference(const std::vector<Command>& commands, const std::string& format) {
+  if (format == "man") return man_page(commands);
+  if (format == "bash-completion") return bash_completion(commands);
+  if (format == "markdown") return markdown_page(commands);
+  throw Refused("--reference takes man|bash-completion|markdown");
+}
+
 ExitCode dispatch(const std::vector<std::string>& words) {
   const auto commands = all_commands();
   if (words.empty()) throw Refused("name a command\n\n", program_help(commands));
   if (asks_for_help(words[0])) return show(program_help(commands));
-  if (words[0] == "--version") return show(concat("ringfold ", version(), "\n"));
+  if (words[0] == "--version") return show(version_text());
+  if (words[0] == "--reference") return show(reference(commands, words.size() == 2 ? words[1] : ""));
 
   const Command& command = find_command(commands, words[0]);
   const std::vector<std::string> rest(words.begin() + 1, words.end());
@@ -49,25 +59,19 @@ ExitCode dispatch(const std::vector<std::string>& words) {
   return command.run(arguments_for(command, rest));
 }
 
-ExitCode run_and_report(const std::vector<std::string>& words) {
-  try {
-    const ExitCode code = dispatch(words);
-    if (!std::cout.flush()) throw Error("cannot write to standard output");
-    return code;
-  } catch (const Error& error) {
-    print_error(error.what());
-    return error.exit_code();
-  } catch (const std::bad_alloc&) {
-    print_error("out of memory; run fewer ranks on each node");
-  } catch (const std::exception& error) {
-    print_error(error.what());
-  }
-  return ExitCode::failed;
+ExitCode dispatch_and_flush(const std::vector<std::string>& words) {
+  const ExitCode code = dispatch(words);
+  if (!std::cout.flush()) throw Error("cannot write to standard output");
+  return code;
 }
 
 }  // namespace
 }  // namespace ringfold::app
 
 int main(int argc, char** argv) {
-  return static_cast<int>(ringfold::app::run_and_report({argv + 1, argv + argc}));
+  using namespace ringfold;
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  h5::start_library();
+  return comm::run_program([&words] { return app::dispatch_and_flush(words); },
+                           [](const std::string& message) { app::print_error(message); });
 }

@@ -14,6 +14,8 @@ bool speaks();
 void print_line(std::string_view text);
 void print_notice(std::string_view text);
 void print_notices(const Notices& notices);
+
+/// Prints on any rank: comm::run_program chooses the one that calls it.
 void print_error(std::string_view text);
 
 }  // namespace ringfold::app

@@ -1,0 +1,129 @@
+#include "app/reference.hpp"
+
+#include <array>
+
+#include "app/help.hpp"
+#include "base/option_table.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+
+namespace ringfold::app {
+namespace {
+
+constexpr std::array<std::pair<ExitCode, const char*>, 5> exit_codes{{
+    {ExitCode::done, "Done."},
+    {ExitCode::failed, "Failed."},
+    {ExitCode::refused, "The input or the options were refused, and nothing was written."},
+    {ExitCode::skipped_frames, "Done, with skipped frames."},
+    {ExitCode::interrupted, "Interrupted. The same command with --resume finishes the work."},
+}};
+
+/// Puts a backslash before each of the characters in `special`.
+std::string escaped(std::string_view text, std::string_view special) {
+  std::string result;
+  for (const char letter : text) {
+    if (special.find(letter) != std::string_view::npos) result += '\\';
+    result += letter;
+  }
+  return result;
+}
+
+/// One line of text. The zero-width "\&" keeps a leading dot from being read as a request.
+std::string roff(std::string_view text) { return concat("\\&", escaped(text, "\\-"), "\n"); }
+
+std::string man_section(const Command& command) {
+  std::string text = concat(".SS ", roff(usage_line(command)), roff(command.summary));
+  for (const auto& option : command.options) {
+    text += concat(".TP\n.B ", roff(option_label(option)), roff(option_help(option)));
+  }
+  for (const auto& example : command.examples) text += concat(".PP\n.EX\n", roff(example), ".EE\n");
+  return text;
+}
+
+/// Arms of a `case` on "COMMAND PREVIOUS-WORD".
+std::string completion_arms(const Command& command) {
+  std::string arms;
+  std::string names = "--help";
+  for (const auto& option : command.options) {
+    names += " --" + long_name(option);
+    const auto choices = choices_of(option);
+    if (choices.empty()) continue;
+    arms +=
+        concat("    '", command.name, " --", long_name(option), "') words='", join(choices, " "), "' ;;\n");
+  }
+  return concat(arms, "    '", command.name, " '*) [[ $2 == -* ]] && words='", names, "' ;;\n");
+}
+
+std::string markdown_section(const Command& command) {
+  std::string text =
+      concat("\n## ", command.name, "\n\n", command.summary, "\n\n```text\n", usage_line(command), "\n```\n");
+  if (!command.options.empty()) text += "\n| option | meaning |\n|---|---|\n";
+  for (const auto& option : command.options) {
+    text += concat("| `", escaped(option_label(option), "|"), "` | ", escaped(option_help(option), "|*<"),
+                   " |\n");
+  }
+  if (command.examples.empty()) return text;
+  return concat(text, "\n<!-- not run: the files are the reader's own -->\n```sh\n",
+                join(command.examples, "\n"), "\n```\n");
+}
+
+}  // namespace
+
+std::string man_page(const std::vector<Command>& commands) {
+  std::string text = concat(".TH RINGFOLD 1 \"\" \"ringfold ", version(), "\"\n", R"(.nh
+.ad l
+.SH NAME
+ringfold \- turn stacks of X-ray detector frames into diffraction patterns
+.SH SYNOPSIS
+[mpirun \-n N]
+.B ringfold
+COMMAND [options]
+.SH COMMANDS
+)");
+  for (const auto& command : commands) text += man_section(command);
+  text += ".SH EXIT STATUS\n";
+  for (const auto& [code, meaning] : exit_codes) {
+    text += concat(".TP\n.B ", static_cast<int>(code), "\n", roff(meaning));
+  }
+  return text + ".SH SEE ALSO\nThe manual, in share/doc/ringfold under the installation's prefix.\n";
+}
+
+std::string bash_completion(const std::vector<Command>& commands) {
+  std::string names = "--help --version";
+  std::string arms;
+  for (const auto& command : commands) {
+    names += " " + command.name;
+    arms += completion_arms(command);
+  }
+  return concat(R"(# shellcheck shell=bash
+# Where no word fits, bash completes file names.
+_ringfold() {
+  local words=
+  case "${COMP_WORDS[1]} $3" in
+)",
+                arms, "  esac\n  ((COMP_CWORD == 1)) && words='", names, R"('
+  mapfile -t COMPREPLY < <(compgen -W "$words" -- "$2")
+}
+complete -o default -F _ringfold ringfold
+)");
+}
+
+std::string markdown_page(const std::vector<Command>& commands) {
+  std::string text = R"(<!-- Made by: build/ringfold --reference markdown > docs/options.md -->
+# Commands and options
+
+`ringfold COMMAND --help` and `man ringfold` show the same text. A value follows its option after a space or
+`=`, and may be negative. Names cannot be abbreviated. Where an option that is not repeatable is given twice,
+the last value holds. Errors and progress go to standard error.
+
+| exit code | meaning |
+|---|---|
+)";
+  for (const auto& [code, meaning] : exit_codes) {
+    text += concat("| ", static_cast<int>(code), " | ", meaning, " |\n");
+  }
+  for (const auto& command : commands) text += markdown_section(command);
+  return text;
+}
+
+}  // namespace ringfold::app
