@@ -1,0 +1,11 @@
+#!/bin/bash
+# One dataset on one node. The arguments are those of `ringfold integrate`:
+#   sbatch one-node.sbatch scan_master.h5 --poni geometry.poni -o scan.h5
+#SBATCH --job-name=ringfold
+#SBATCH --nodes=1
+#SBATCH --ntasks=16
+#SBATCH --time=00:30:00
+#SBATCH --signal=B:USR1@60
+
+# With exec, the signal before the time limit reaches mpirun, which passes it to the ranks.
+exec mpirun ringfold integrate --resume "$@"
