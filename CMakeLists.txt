@@ -1,9 +1,10 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(ringfold VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Azimuthal integration of X-ray detector stacks, under MPI")
 
 option(RINGFOLD_TESTS "Build the tests (needs GoogleTest)" OFF)
 option(RINGFOLD_WERROR "Treat compiler warnings as errors" OFF)
+option(RINGFOLD_SANITIZERS "Build with ASan, UBSan and the fuzz targets (needs clang)" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -16,9 +17,16 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # A fused multiply-add rounds differently, and a row must not depend on the CPU that computed it.
 add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra)
 
+if(RINGFOLD_SANITIZERS)
+  add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS
+                      -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 find_package(PkgConfig REQUIRED)
 include(src/layers.cmake)
 add_subdirectory(src)
+include(tools/packaging/install.cmake)
 
 if(RINGFOLD_TESTS)
   enable_testing()

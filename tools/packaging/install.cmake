@@ -1,0 +1,29 @@
+# cmake --install, and the Debian package. No installed file holds the prefix, so the tree can be moved.
+include(GNUInstallDirs)
+
+# A site's own MPI and HDF5 are found again without LD_LIBRARY_PATH.
+set_target_properties(ringfold PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS ringfold)
+install(PROGRAMS tools/packaging/ringfold-demo TYPE BIN)
+
+function(install_reference format file destination)
+  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:ringfold>\" --reference ${format}
+                                OUTPUT_FILE \"${PROJECT_BINARY_DIR}/${file}\" COMMAND_ERROR_IS_FATAL ANY)")
+  install(FILES ${PROJECT_BINARY_DIR}/${file} DESTINATION ${destination})
+endfunction()
+install_reference(man ringfold.1 ${CMAKE_INSTALL_MANDIR}/man1)
+install_reference(bash-completion ringfold.bash ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+
+install(DIRECTORY config slurm DESTINATION ${CMAKE_INSTALL_DATADIR}/ringfold USE_SOURCE_PERMISSIONS)
+install(FILES tools/packaging/modulefile DESTINATION share/modulefiles/ringfold RENAME ${PROJECT_VERSION})
+install(FILES README.md LICENSE TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The ringfold developers" CACHE STRING "The Debian package's maintainer")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "openmpi-bin, gnuplot-nox | gnuplot")
+include(CPack)
