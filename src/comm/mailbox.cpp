@@ -83,11 +83,11 @@ void Mailbox::flush(const std::vector<int>& except) {
   const auto awaited = [&](const Transfer& transfer) {
     return std::find(except.begin(), except.end(), transfer.peer) == except.end();
   };
-  const Backoff backoff;
+  Backoff backoff;
   while (retire_sends(), std::any_of(outgoing_.begin(), outgoing_.end(), awaited)) backoff.sleep();
 }
 
-void Backoff::sleep() const {
+void Backoff::sleep() {
   // An answer from a rank that is listening comes sooner than the shortest sleep ends.
   constexpr double spin_seconds = 100e-6;
   constexpr double longest_seconds = 1e-3;

@@ -1,6 +1,7 @@
 // Messages between single ranks. Neither sending nor receiving ever blocks.
 #pragma once
 
+#include <algorithm>
 #include <list>
 #include <optional>
 
@@ -46,15 +47,26 @@ class Mailbox {
   std::list<Transfer> incoming_;
 };
 
+/// A clock for time-outs. It skips long gaps between readings, so that a job which was suspended as a whole
+/// does not wake to find all its ranks stalled.
+class WakingClock {
+ public:
+  double seconds() { return seconds_ += std::min(since_reading_.lap(), 1.0); }
+
+ private:
+  Stopwatch since_reading_;
+  double seconds_ = 0;
+};
+
 /// Sleeps between polls: briefly at first, and up to a millisecond as the wait grows.
 class Backoff {
  public:
-  void sleep() const;
-  void reset() { waited_.lap(); }
-  double seconds() const { return waited_.seconds(); }
+  void sleep();
+  void reset() { waited_ = {}; }
+  double seconds() { return waited_.seconds(); }
 
  private:
-  Stopwatch waited_;
+  WakingClock waited_;
 };
 
 }  // namespace ringfold::comm

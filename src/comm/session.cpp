@@ -71,7 +71,7 @@ Ending agree_on_ending(const Communicator& everyone, const Ending& mine) {
   if (everyone.size() == 1) return mine;
   MPI_Request all_here = MPI_REQUEST_NULL;
   MPI_Ibarrier(everyone.native(), &all_here);
-  const Backoff backoff;
+  Backoff backoff;
   for (int done = 0; MPI_Test(&all_here, &done, MPI_STATUS_IGNORE), done == 0; backoff.sleep()) {
     if (mine.error && backoff.seconds() > lone_failure_seconds + (everyone.is_root() ? 0 : 2)) {
       error_printer(*mine.error);
@@ -121,7 +121,7 @@ void start() {
 }
 
 void wait(MPI_Request& request) {
-  const Backoff backoff;
+  Backoff backoff;
   for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0;) backoff.sleep();
 }
 
@@ -172,6 +172,27 @@ int run_program(const std::function<ExitCode()>& body, void (*print_error)(const
 void abort_job(const std::string& message) {
   if (error_printer) error_printer(message);
   abort_with(ExitCode::failed);
+}
+
+Deadline::Deadline(const Communicator& ranks, const std::string& activity) {
+  if (ranks.size() == 1) return;
+  const double allowed = ranks.patience() + (ranks.is_root() ? 0 : 5);  // The root speaks, if it can.
+  const auto message =
+      concat("a rank has stalled while ", activity, ": ", ranks.name_of(ranks.rank()), " has waited for ",
+             allowed, " s. Check the file system, or raise --stall-timeout");
+  watcher_ = std::thread([allowed, message, met = met_.get_future()] {
+    WakingClock clock;
+    while (met.wait_for(std::chrono::milliseconds(500)) == std::future_status::timeout) {
+      if (clock.seconds() < allowed) continue;
+      if (error_printer) error_printer(message);
+      _exit(static_cast<int>(ExitCode::failed));
+    }
+  });
+}
+
+Deadline::~Deadline() {
+  met_.set_value();
+  if (watcher_.joinable()) watcher_.join();
 }
 
 std::string mpi_version() {

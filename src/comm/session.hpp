@@ -2,7 +2,9 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <string>
+#include <thread>
 
 #include "base/error.hpp"
 #include "comm/communicator.hpp"
@@ -20,6 +22,21 @@ Communicator& world();
 
 /// Ends the whole job now. For when ranks can no longer agree on anything.
 [[noreturn]] void abort_job(const std::string& message);
+
+/// Ends the process, and so the job, unless it is destroyed in time. For collective calls inside other
+/// libraries, where a stalled rank would otherwise hold all the rest for ever.
+class Deadline {
+ public:
+  /// Allows `ranks.patience()`. `activity` completes "a rank has stalled while ...".
+  Deadline(const Communicator& ranks, const std::string& activity);
+  Deadline(const Deadline&) = delete;
+  Deadline& operator=(const Deadline&) = delete;
+  ~Deadline();
+
+ private:
+  std::promise<void> met_;
+  std::thread watcher_;
+};
 
 /// The MPI library's name and version. Works outside run_program.
 std::string mpi_version();

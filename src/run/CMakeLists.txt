@@ -1,1 +1,1 @@
-ringfold_layer(run USES comm schedule)
+ringfold_layer(run USES comm schedule source sink recipe kernel LINKS nlohmann_json::nlohmann_json)

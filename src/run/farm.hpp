@@ -25,7 +25,8 @@ struct Farm {
   std::function<void(Range items, ByteView result)> collect;
 
   // Used on every rank.
-  /// Announces the task after the one in hand, so that reading can overlap computing.
+  /// Announces every task, in order, before its `perform`: if it can, from a pulse of the task before, so
+  /// that reading overlaps computing.
   std::function<void(ByteView task)> prefetch;
   std::function<Bytes(Range items, ByteView task, const Pulse& pulse)> perform;
   /// With `work.round_items`: called on all ranks at once, so it may be collective. The last round follows

@@ -23,7 +23,7 @@ struct Work {
   /// Items that share a chunk form a group, which no task splits. Returns the end of the group that holds
   /// the item. Unset: every item is its own group.
   std::function<Index(Index item)> group_end;
-  /// The largest task, unless one group is larger.
+  /// The largest task, before it is rounded up to the end of a group.
   Index max_task = 4096;
   /// Whether an overdue task may go to a second worker. Doing a task twice must then be harmless.
   bool reissue = true;
@@ -80,14 +80,14 @@ class Policy {
     bool retired = false;
   };
   struct Open {
-    Range items;
     int holders = 0;
     double copied = -std::numeric_limits<double>::infinity();
   };
 
+  bool round_is_full(const Worker& worker, double now) const;
   Index task_size(const Worker& worker) const;
   Range cut(Index wanted);
-  std::optional<Task> fresh_task(const Worker& worker);
+  std::optional<Task> fresh_task(const Worker& worker, double now);
   std::optional<Task> overdue_task(double now);
   Assignment give(int worker, const Task& task, double now);
   void refile(int worker);
@@ -104,7 +104,9 @@ class Policy {
   Index items_left_ = 0;  ///< In no task yet.
   Index items_done_ = 0;
   Index reissued_ = 0;
+  Index last_cut_ = 0;
   Index buffered_ = 0;
+  double round_opened_ = 0;
   bool round_closing_ = false;
   double item_seconds_ = 0;  ///< A running mean over all workers; 0 until a task has finished.
   double next_search_ = 0;
