@@ -17,6 +17,9 @@ class ByteStream {
   /// The bytes from `offset` on: `at_least` of them or more, fewer only where the stream ends. The view
   /// holds until the next call. Offsets never go back, except to 0. Throws Error when reading fails.
   virtual ByteView window(Index offset, Index at_least) = 0;
+
+  /// Called after the last use. A mapped file that shrank while it was being read throws here.
+  void confirm() { window(size(), 0); }
 };
 
 class MemoryStream final : public ByteStream {

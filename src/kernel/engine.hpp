@@ -39,7 +39,8 @@ class Engine {
  public:
   /// With several detectors, or with `sums_frames`, a row is the sum of several frames' sums, added in the
   /// order in which they are given.
-  Engine(std::vector<matrix::OutputRule> outputs, std::vector<DetectorMatrix> detectors, bool sums_frames);
+  Engine(const std::vector<matrix::OutputRule>& outputs, const std::vector<DetectorMatrix>& detectors,
+         bool sums_frames);
   Engine(Engine&&) noexcept;
   Engine& operator=(Engine&&) noexcept;
   ~Engine();

@@ -1,0 +1,62 @@
+// Hands out one frame tile by tile, as bit planes where its blocks line up with tiles and as pixels
+// otherwise.
+#pragma once
+
+#include <optional>
+
+#include "base/error.hpp"
+#include "base/frame.hpp"
+#include "planes/block_reader.hpp"
+
+namespace ringfold::kernel {
+
+/// Runs a step of one frame, unless the frame has failed; a failure stays with that frame.
+template <class Step>
+bool attempt(Frame& frame, Step step) {
+  if (!frame.error.empty()) return false;
+  try {
+    step();
+    return true;
+  } catch (const Error& error) {
+    frame.error = error.what();
+    return false;
+  }
+}
+
+/// Throws CorruptData unless a stream of plain pixels has the frame's size.
+void expect_pixels(const Frame& frame, Index pixels);
+
+class FrameCursor {
+ public:
+  /// A whole tile, padded with zeros past the end of the frame.
+  struct Piece {
+    const std::byte* data;
+    Index plane_stride;  ///< 0 for pixels.
+  };
+
+  /// The cursors of a batch take turns of `turn_pixels`. Blocks that a turn uses up go to `shared`, which
+  /// so stays in the first-level cache. Members throw what the frame's stream and decoder throw.
+  void open(const Frame& frame, Index pixels, Index turn_pixels, planes::AlignedVector<std::byte>& shared);
+
+  /// The piece holds until the next call.
+  Piece next();
+
+ private:
+  Piece next_stored_pixels();
+  Piece next_unshuffled_pixels();
+
+  ByteStream* stream_ = nullptr;
+  Index pixel_bytes_ = 0;
+  Index taken_bytes_ = 0;
+  ByteView window_;
+
+  std::optional<planes::BlockReader> blocks_;
+  planes::AlignedVector<std::byte> own_buffer_;
+  planes::AlignedVector<std::byte>* buffer_ = nullptr;
+  Piece planes_{};
+  Index tiles_in_block_ = 0;
+
+  Bytes pending_;  ///< Pixels of blocks that do not line up; the first taken_bytes_ are spent.
+};
+
+}  // namespace ringfold::kernel

@@ -1,0 +1,42 @@
+// The results that are not linear. They need a bin's pixels together, so they work on whole frames.
+#pragma once
+
+#include "kernel/packed_slab.hpp"
+#include "kernel/robust_bin.hpp"
+#include "kernel/rows.hpp"
+#include "kernel/validity.hpp"
+
+namespace ringfold::kernel {
+
+class RobustPass {
+ public:
+  RobustPass(std::span<const matrix::OutputRule> outputs, std::span<const PackedSlab> slabs, Index pixels);
+
+  bool empty() const { return outputs_.empty(); }
+
+  void integrate(ByteView pixels, const FrameUse& use, const Validity& validity, Rows& rows);
+
+ private:
+  /// A bin's members within one slab.
+  struct Run {
+    Index bin;
+    Index slab;
+    std::span<const Member> members;
+  };
+  struct Output {
+    Index index;
+    matrix::OutputRule rule;
+    std::vector<Run> runs;  ///< By bin, then by slab.
+  };
+
+  /// Appends the run's valid pixels to the first `count` samples, and returns the new count.
+  std::size_t collect(const Output& output, const Run& run, std::size_t count);
+
+  std::span<const PackedSlab> slabs_;
+  std::vector<Output> outputs_;
+  std::vector<float> values_;
+  std::vector<Sample> samples_;
+  RobustBin reducer_;
+};
+
+}  // namespace ringfold::kernel
