@@ -1,1 +1,1 @@
-ringfold_layer(recipe USES matrix)
+ringfold_layer(recipe USES matrix source)

@@ -10,14 +10,17 @@
 #include "base/arguments.hpp"
 #include "matrix/plan.hpp"
 #include "matrix/slab.hpp"
+#include "stack/contents.hpp"
 
 namespace ringfold::recipe {
 
 /// What the frames of one detector say about themselves.
 struct Input {
-  std::string path;  ///< The first file, without "::/dataset". Its geometry is read when no other is given.
+  std::string path;  ///< Of the first file, for messages.
   FrameShape shape;
-  std::optional<Image<std::uint8_t>> pixel_mask;  ///< The file's own; non-zero is masked.
+  std::optional<Image<std::uint8_t>> pixel_mask;    ///< The file's own; non-zero is masked.
+  std::optional<stack::MasterGeometry> geometry{};  ///< Used when no other is given.
+  bool flat_applied = false;
 };
 
 struct Recipe {
