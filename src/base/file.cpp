@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -165,8 +166,9 @@ void File::resize(Index size) {
   if (retried([&] { return ::ftruncate(descriptor_, size); }) != 0) fail("resize", path_);
 }
 
-bool File::discard(Index offset, Index size) {
-  return ::fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size) == 0;
+void File::allocate() {
+  if (retried([&] { return ::fallocate(descriptor_, 0, 0, size()); }) == 0) return;
+  if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG) fail("write", path_);
 }
 
 void File::start_sync(Index offset, Index size) {
@@ -199,6 +201,12 @@ std::optional<FileStatus> file_status(const std::string& path) {
   if (retried([&] { return ::stat(path.c_str(), &found); }) == 0) return status_from(found);
   if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
   fail("examine", path);
+}
+
+bool is_on_nfs(const std::string& path) {
+  constexpr long nfs_magic = 0x6969;
+  struct statfs found {};
+  return ::statfs(path.c_str(), &found) == 0 && found.f_type == nfs_magic;
 }
 
 std::vector<std::string> list_directory(const std::string& path) {

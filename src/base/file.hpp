@@ -64,8 +64,8 @@ class File {
   /// Writes the pieces end to end, in as few system calls as it can.
   void write(Index offset, std::span<const ByteView> pieces);
   void resize(Index size);
-  /// Gives a range's disk space back, so that it reads as zeros. Returns false where that cannot be done.
-  bool discard(Index offset, Index size);
+  /// Takes disk space for the whole file now, where the file system can promise it.
+  void allocate();
 
   /// Starts writing the range to the device and does not wait, so that a later sync() is short.
   void start_sync(Index offset, Index size);
@@ -86,6 +86,8 @@ class File {
 /// Follows links. Empty where nothing has that name.
 std::optional<FileStatus> file_status(const std::string& path);
 inline bool file_exists(const std::string& path) { return file_status(path).has_value(); }
+
+bool is_on_nfs(const std::string& path);
 
 /// The names in a directory, sorted, without "." and "..".
 std::vector<std::string> list_directory(const std::string& path);
