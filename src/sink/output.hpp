@@ -87,8 +87,16 @@ class Output {
   std::unique_ptr<State> state_;
 };
 
-/// Throws what Output's constructor would refuse, and writes nothing: for --dry-run.
-void check_output(const std::string& path, const Description& description, const OpenOptions& options);
+enum class Standing {
+  absent,
+  unfinished,  ///< Would be resumed.
+  finished,
+  changed,  ///< Would be replaced.
+};
+
+/// Throws what Output's constructor would refuse, and writes nothing. With both `resume` and `overwrite`, it
+/// tells how the output stands.
+Standing check_output(const std::string& path, const Description& description, const OpenOptions& options);
 
 /// Refuses an output that plainly cannot be used, before any time is spent on setting up.
 void check_output_path(const std::string& path, const OpenOptions& options);

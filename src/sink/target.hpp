@@ -5,9 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "base/pixel_type.hpp"
 #include "base/types.hpp"
 
 namespace ringfold::sink {
+
+/// Of results and of subfiles. Raise it when an older program would misread a new file.
+inline constexpr Index format_version = 1;
 
 enum class WriteMode : std::uint8_t { subfiles, collective, virtual_dataset };
 
@@ -23,18 +27,25 @@ enum class RowStatus : std::uint8_t {
 
 /// One dataset with an entry for each row.
 struct Column {
-  std::string path;          ///< In the result.
-  Index element_bytes = 4;   ///< 4 or 8; the elements are floating point.
-  std::vector<Index> shape;  ///< Of one row.
-  Index row_offset = 0;      ///< Within a row in memory.
-  Index file_offset = 0;     ///< Of row 0, in the unfinished result.
+  std::string path;                 ///< In the result.
+  PixelType type = PixelType::f32;  ///< f32 or f64.
+  std::vector<Index> shape;         ///< Of one row.
+  Index row_offset = 0;             ///< Within a row in memory.
+  Index file_offset = 0;            ///< Of row 0, in the unfinished result.
 
-  Index bytes() const {
-    Index count = element_bytes;
+  Index elements() const {
+    Index count = 1;
     for (const Index extent : shape) count *= extent;
     return count;
   }
-  void fields(auto& visit) { visit(path, element_bytes, shape, row_offset, file_offset); }
+  Index bytes() const { return elements() * size_of(type); }
+  /// The shape of a dataset that holds this many rows.
+  std::vector<Index> shape_with(Index rows) const {
+    std::vector<Index> whole = shape;
+    whole.insert(whole.begin(), rows);
+    return whole;
+  }
+  void fields(auto& visit) { visit(path, type, shape, row_offset, file_offset); }
 };
 
 struct Target {

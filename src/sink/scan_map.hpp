@@ -1,0 +1,18 @@
+// The rows of a result in the shape of the scan, without a second copy of them.
+#pragma once
+
+#include <span>
+
+#include "h5/write.hpp"
+#include "sink/description.hpp"
+#include "sink/target.hpp"
+
+namespace ringfold::sink {
+
+/// A view of the column, which lies in the same file, with the scan's axes in place of its first.
+h5::VirtualDataset scan_view(const Scan& scan, Index rows, const Column& column);
+
+/// One value for each point of the scan, from one for each row; NaN where the scan was not reached.
+std::vector<double> in_scan_order(const Scan& scan, std::span<const double> values);
+
+}  // namespace ringfold::sink

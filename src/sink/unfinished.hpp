@@ -1,0 +1,34 @@
+// The rows of the unfinished result, as raw bytes. Several ranks may fill different rows at once.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/file.hpp"
+#include "sink/subfile.hpp"
+
+namespace ringfold::sink {
+
+class UnfinishedResult {
+ public:
+  UnfinishedResult(const Target& target, File::Mode mode)
+      : target_(target), file_(target.unfinished_path(), mode) {}
+
+  /// Stores consecutive rows: those of the block from `first_index` on.
+  void store(std::span<const Record> records, const RowBlock& block, Index first_index);
+
+  /// As they are written, unchecked.
+  std::vector<RowStatus> statuses(Range rows) const;
+  /// The good rows whose checksums hold.
+  std::vector<Range> sound_rows(std::span<const Range> among) const;
+
+  /// Returns when what was stored is on the disk, and closes the file.
+  void commit();
+
+ private:
+  const Target& target_;
+  File file_;
+  Index unsynced_bytes_ = 0;
+};
+
+}  // namespace ringfold::sink
