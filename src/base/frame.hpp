@@ -39,11 +39,15 @@ enum class Encoding {
   bitshuffle_lz4,  ///< One whole chunk of HDF5 filter 32008 with LZ4, header included, little-endian.
 };
 
+/// Why a frame failed.
+enum class Fault : std::uint8_t { corrupt, missing, unreadable };
+
 struct Frame {
   ByteStream* bytes = nullptr;  ///< Null when the frame could not be read; `error` then says why.
   Encoding encoding = Encoding::pixels;
   PixelType type = PixelType::u32;
   std::string error;  ///< The cause alone. The layer that knows the file and frame number adds them.
+  Fault fault = Fault::corrupt;
 };
 
 }  // namespace ringfold

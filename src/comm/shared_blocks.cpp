@@ -45,15 +45,24 @@ bool window_fits(Index bytes) {
   return static_cast<rlim_t>(needed) <= std::min<rlim_t>(disk.f_bavail * disk.f_frsize, file_size.rlim_cur);
 }
 
-/// Element by element, of lists that are zero wherever another rank has the value.
-template <class T>
-std::vector<T> join(const Communicator& node, std::vector<T> mine) {
-  const auto lists = node.gather(mine);
+/// A fact about each block, from the rank that made it. `fact` gives zero for the empty blocks of the others.
+template <class Fact>
+auto from_makers(const Communicator& node, const std::vector<Bytes>& owned, Fact fact) {
+  std::vector<std::invoke_result_t<Fact, Bytes>> facts(owned.size());
+  std::transform(owned.begin(), owned.end(), facts.begin(), fact);
+  const auto lists = node.gather(facts);
   for (std::size_t rank = 1; rank < lists.size(); ++rank) {
-    std::transform(mine.begin(), mine.end(), lists[rank].begin(), mine.begin(), std::plus<>());
+    std::transform(facts.begin(), facts.end(), lists[rank].begin(), facts.begin(), std::plus<>());
   }
-  node.broadcast(mine);
-  return mine;
+  node.broadcast(facts);
+  return facts;
+}
+
+void expect_room(Index bytes, Index room) {
+  if (bytes <= room) return;
+  throw Refused("not enough memory on ", location().host, ": the matrix needs about ", bytes / 1'000'000,
+                " MB and ", room / 1'000'000,
+                " MB is left; use fewer bins, --split no or fewer ranks on a node");
 }
 
 void expect_equal_nodes(const Communicator& ranks, const std::vector<std::uint64_t>& checksums) {
@@ -71,40 +80,53 @@ void expect_equal_nodes(const Communicator& ranks, const std::vector<std::uint64
 
 }  // namespace
 
-SharedBlocks::SharedBlocks(const Communicator& ranks, Index count, const std::function<Bytes(Index)>& make)
+SharedBlocks::SharedBlocks(const Communicator& ranks, Index count, const std::function<Bytes(Index)>& make,
+                           Index room)
     : node_(ranks.node()), owned_(count) {
-  const bool several_nodes = node_.size() < ranks.size();
-  std::vector<Index> sizes(count);
-  std::vector<std::uint64_t> checksums(count);
-  ranks.together([&] {
-    for (Index block = 0; block < count; ++block) {
-      if (maker_of(block, node_.size()) != node_.rank()) continue;
-      throw_if_stop_requested();
-      owned_[block] = make(block);
-      sizes[block] = std::ssize(owned_[block]);
-      if (several_nodes) checksums[block] = checksum(owned_[block]);
-    }
-  });
-  if (several_nodes) expect_equal_nodes(ranks, join(node_, checksums));
-
-  if (node_.size() > 1) {
-    sizes = join(node_, sizes);
-    const auto domains = node_.all_gather(location().seat.numa);
-    const Index copies = std::ssize(std::set(domains.begin(), domains.end()));
-    short_of_shared_memory_ = !node_.from_root([&] { return window_fits(copies * copy_bytes(sizes)); });
-    if (!short_of_shared_memory_) {
-      share(sizes, domains);
-      return;
-    }
-    copy_to_all();
+  ranks.together([&] { make_own(make, room); });
+  if (node_.size() < ranks.size()) {
+    const auto own_checksum = [](const Bytes& block) { return block.empty() ? 0 : checksum(block); };
+    expect_equal_nodes(ranks, from_makers(node_, owned_, own_checksum));
   }
-  blocks_.assign(owned_.begin(), owned_.end());
+
+  const auto sizes = from_makers(node_, owned_, [](const Bytes& block) { return Index{std::ssize(block)}; });
+  const auto domains = node_.all_gather(location().seat.numa);
+  Index copies = std::ssize(std::set(domains.begin(), domains.end()));
+  const bool alone = node_.size() == 1;
+  short_of_shared_memory_ =
+      !alone && !node_.from_root([&] { return window_fits(copies * copy_bytes(sizes)); });
+  if (short_of_shared_memory_) copies = node_.size();
+  ranks.together([&] { expect_room(copies * copy_bytes(sizes), room); });
+
+  if (alone || short_of_shared_memory_) {
+    copy_to_all();
+  } else {
+    share(sizes, domains);
+  }
+}
+
+void SharedBlocks::make_own(const std::function<Bytes(Index)>& make, Index room) {
+  const Index count = std::ssize(owned_);
+  Index made = 0;
+  Index bytes = 0;
+  for (Index block = 0; block < count; ++block) {
+    if (maker_of(block, node_.size()) != node_.rank()) continue;
+    throw_if_stop_requested();
+    owned_[block] = make(block);
+    bytes += std::ssize(owned_[block]);
+    ++made;
+    // Blocks differ in size, so the forecast counts only where it is far out.
+    const Index forecast = bytes / made * count;
+    if (bytes * std::min<Index>(node_.size(), count) > room || forecast / 4 > room)
+      expect_room(forecast, room);
+  }
 }
 
 void SharedBlocks::copy_to_all() {
   for (Index block = 0; block < std::ssize(owned_); ++block) {
     node_.broadcast_bytes(owned_[block], maker_of(block, node_.size()));
   }
+  blocks_.assign(owned_.begin(), owned_.end());
 }
 
 // A page lies in the domain of the rank that first writes to it, so only a domain's own ranks fill its copy.

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <vector>
 
 #include "comm/communicator.hpp"
@@ -14,8 +15,10 @@ class SharedBlocks {
   SharedBlocks() = default;
 
   /// Collective. Each block is made by one rank of every node, and `make` must give the same bytes on all
-  /// nodes, which is checked. Where shared memory is short, every rank keeps a private copy.
-  SharedBlocks(const Communicator& ranks, Index count, const std::function<Bytes(Index)>& make);
+  /// nodes, which is checked. Where shared memory is short, every rank keeps a private copy. Throws
+  /// Refused as soon as it is plain that this node would need more than `room` bytes.
+  SharedBlocks(const Communicator& ranks, Index count, const std::function<Bytes(Index)>& make,
+               Index room = std::numeric_limits<Index>::max());
   SharedBlocks(SharedBlocks&&) noexcept = default;
   SharedBlocks& operator=(SharedBlocks&&) noexcept = default;
 
@@ -30,6 +33,7 @@ class SharedBlocks {
   bool short_of_shared_memory() const { return short_of_shared_memory_; }
 
  private:
+  void make_own(const std::function<Bytes(Index)>& make, Index room);
   void share(const std::vector<Index>& sizes, const std::vector<int>& domains);
   void copy_to_all();
 

@@ -31,7 +31,7 @@ class Console {
 
   void notice(const std::string& text) {
     erase_bar();
-    out_ << "ringfold: " + text + "\n" << std::flush;
+    out_ << "ringfold: note: " + text + "\n" << std::flush;
   }
 
   void progress(const Progress& now) {

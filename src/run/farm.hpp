@@ -21,6 +21,8 @@ struct Farm {
   schedule::Work work;
   /// What a worker needs to know of these items.
   std::function<Bytes(Range items)> describe;
+  /// What the items count for in RankWork::items, where that is not their number.
+  std::function<Index(Range items)> weigh;
   /// Takes what `perform` returned: once for each task, in any order.
   std::function<void(Range items, ByteView result)> collect;
 

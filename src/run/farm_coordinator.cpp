@@ -106,7 +106,7 @@ class Coordinator {
     } else if (note.kind == Note::Kind::done) {
       longest_task_seconds_ = std::max(longest_task_seconds_, note.seconds);
       if (!policy_.complete(rank - first_worker_, note.seconds, watch_.seconds())) return;
-      work.items += note.items.size();
+      work.items += farm_.weigh ? farm_.weigh(note.items) : note.items.size();
       ++work.tasks;
       if (farm_.collect) farm_.collect(note.items, note.result);
     }

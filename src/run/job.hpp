@@ -14,7 +14,8 @@ namespace ringfold::run {
 /// Every option of a job: those of the recipe, of reading and of writing.
 std::vector<Option> job_options();
 
-/// The matrices and engines of recent jobs, kept for jobs that repeat their recipe.
+/// Keeps, for jobs that repeat a recipe, the last matrix that several ranks built together and the last that
+/// this rank built alone. Jobs of several ranks that share a cache must build on the same ranks.
 class MatrixCache {
  public:
   MatrixCache();
@@ -38,5 +39,19 @@ void prepare_matrix(comm::Communicator& ranks, const Arguments& arguments, Matri
 /// The report is whole on the root; elsewhere it has the outcome and the frame counts.
 Report run_job(comm::Communicator& ranks, const Arguments& arguments, MatrixCache& cache,
                const Observer& observer);
+
+struct JobState {
+  enum class Kind { absent, running, partial, changed, finished };
+
+  Kind kind = Kind::absent;
+  Index frames = 0;
+  Index frames_done = 0;
+  Index frames_skipped = 0;
+  Index pixels = 0;    ///< Of a frame.
+  std::string detail;  ///< What changed, or the last error.
+};
+
+/// How the job's output stands. Local; builds no matrix and writes nothing. Throws what the job would refuse.
+JobState job_state(const Arguments& arguments, MatrixCache& cache);
 
 }  // namespace ringfold::run

@@ -28,13 +28,14 @@ struct Report {
   std::string output;
   Index frames = 0;             ///< Selected from the input.
   Index frames_integrated = 0;  ///< In this run.
-  Index frames_skipped = 0;     ///< In the whole result.
+  Index frames_skipped = 0;     ///< In the whole result. Where frames are summed, a spoilt row counts once.
   Index rows = 0;
   double seconds = 0;
   std::string simd;
   Index matrix_bytes = 0;
   Index tasks_reissued = 0;
-  Phases phases;
+  Phases phases;        ///< setup, integrate and merge, which add up to the whole.
+  Phases setup_phases;  ///< The parts of the first.
   std::vector<RankReport> ranks;
   std::vector<std::string> plan;  ///< For a dry run: what would be done, line by line.
 

@@ -1,0 +1,21 @@
+// Whether a job fits in memory.
+#pragma once
+
+#include <string>
+
+#include "run/outline.hpp"
+
+namespace ringfold::run {
+
+/// The bytes that can still be had without swapping, within the limits of this process's control groups,
+/// which is how SLURM and containers ration memory. `root` stands for "/" in tests.
+Index available_memory(const std::string& root = "");
+
+/// An upper estimate of what one rank needs beside the matrix.
+Index rank_bytes(const Outline& outline);
+
+/// Collective. Throws Refused, with the option that would help, unless every node can hold its ranks.
+/// Returns what is left for the matrix on this rank's node.
+Index check_memory(const comm::Communicator& ranks, const Outline& outline);
+
+}  // namespace ringfold::run
