@@ -1,10 +1,18 @@
 #include "source/format.hpp"
 #include "source/hdf5/hdf5.hpp"
+#include "source/images/images.hpp"
+#include "source/npy/numpy.hpp"
+#include "source/raw/raw.hpp"
+#include "source/zarr/zarr.hpp"
 
 namespace ringfold::source {
 
 std::span<const Format> formats() {
-  static const std::vector<Format> all{hdf5_format()};
+  // What the user says goes first, then the marks inside files, and last the formats known by name alone.
+  static const std::vector<Format> all{
+      described_raw_format(), npy_format(),  zarr_format(),  npz_format(),  tiff_format(),
+      fit2d_mask_format(),    blo_format(),  mib_format(),   edf_format(),  cbf_format(),
+      seq_format(),           hdf5_format(), tvips_format(), empad_format()};
   return all;
 }
 

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "source/format.hpp"
+
+namespace ringfold::source {
+
+Format npy_format();
+Format npz_format();
+
+}  // namespace ringfold::source
