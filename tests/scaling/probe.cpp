@@ -1,0 +1,109 @@
+// scaling_probe MODE [NAME=VALUE]...   prints one JSON object. The names are the members of Scenario.
+//
+//   simulate   the model.
+//   rehearse   the real farm under mpirun, with ranks that sleep for as long as their batches would take.
+//              Sleeping needs no core, so a small machine can check the model at dozens of ranks.
+//   serve      under mpirun -n 2: empty tasks, as fast as the root can hand them out.
+#include <iostream>
+#include <map>
+#include <thread>
+
+#include "base/stopwatch.hpp"
+#include "base/text.hpp"
+#include "comm/session.hpp"
+#include "run/farm.hpp"
+#include "simulation.hpp"
+
+namespace ringfold::scaling {
+namespace {
+
+Scenario read_scenario(std::span<const std::string> words) {
+  std::map<std::string, double> values;
+  for (const std::string& word : words) {
+    const auto parts = split(word, '=');
+    values[parts.front()] = parse_number(parts.back(), word);
+  }
+  const auto take = [&]<class T>(const char* name, T& member) {
+    if (const auto given = values.extract(name)) member = static_cast<T>(given.mapped());
+  };
+  Scenario scenario;
+  take("ranks", scenario.ranks);
+  take("items", scenario.items);
+  take("batch", scenario.batch);
+  take("max_task", scenario.max_task);
+  take("reissue", scenario.reissue);
+  take("item_seconds", scenario.item_seconds);
+  take("jitter", scenario.jitter);
+  take("slow_ranks", scenario.slow_ranks);
+  take("slowdown", scenario.slowdown);
+  take("item_bytes", scenario.item_bytes);
+  take("bandwidth", scenario.bandwidth);
+  take("list_seconds", scenario.list_seconds);
+  take("serve_seconds", scenario.serve_seconds);
+  take("latency_seconds", scenario.latency_seconds);
+  if (!values.empty()) throw Refused("a scenario has no ", values.begin()->first);
+  return scenario;
+}
+
+Outcome time_farm(const run::Farm& farm) {
+  comm::world().barrier();
+  const Stopwatch watch;
+  const run::FarmResult result = run::run_farm(comm::world(), farm, {});
+  Outcome outcome{watch.seconds(), 0, result.reissued};
+  for (const run::RankWork& rank : result.ranks) outcome.tasks += rank.tasks;
+  return outcome;
+}
+
+Outcome rehearse(const Scenario& scenario) {
+  const double item_seconds = scenario.item_seconds * scenario.slowdown_of(comm::world().rank());
+  run::Farm farm;
+  farm.work = scenario.work();
+  farm.perform = [&](Range items, ByteView, const run::Pulse& pulse) {
+    for (Index left = items.size(); left > 0; left -= scenario.batch) {
+      if (left < items.size()) pulse();
+      const auto count = static_cast<double>(std::min(left, scenario.batch));
+      std::this_thread::sleep_for(std::chrono::duration<double>(count * item_seconds));
+    }
+    return Bytes{};
+  };
+  return time_farm(farm);
+}
+
+Outcome serve(const Scenario& scenario) {
+  if (comm::world().size() < 2) throw Refused("serve needs mpirun -n 2");
+  run::Farm farm;
+  farm.work = scenario.work();
+  farm.work.max_task = scenario.batch;
+  farm.describe = [&](Range items) { return Bytes(items.size() * static_cast<Index>(scenario.item_bytes)); };
+  // The root never finishes its own task, so it does nothing but serve; in the end another rank takes it.
+  farm.perform = [](Range, ByteView, const run::Pulse& pulse) {
+    while (comm::world().is_root()) pulse();
+    return Bytes{};
+  };
+  return time_farm(farm);
+}
+
+ExitCode probe(const std::vector<std::string>& words) {
+  const std::map<std::string, Outcome (*)(const Scenario&)> modes{
+      {"simulate", simulate}, {"rehearse", rehearse}, {"serve", serve}};
+  if (words.empty() || !modes.contains(words[0])) throw Refused("name a mode: simulate, rehearse or serve");
+  Scenario scenario = read_scenario(std::span(words).subspan(1));
+  if (words[0] != "simulate") scenario.ranks = comm::world().size();
+  const Outcome outcome = modes.at(words[0])(scenario);
+  if (comm::world().is_root()) {
+    std::cout << R"({"seconds": )" << outcome.seconds << R"(, "ideal_seconds": )" << scenario.ideal_seconds()
+              << R"(, "tasks": )" << outcome.tasks << R"(, "reissued": )" << outcome.reissued << "}\n";
+  }
+  return ExitCode::done;
+}
+
+}  // namespace
+}  // namespace ringfold::scaling
+
+int main(int argc, char** argv) {
+  return ringfold::comm::run_program(
+      [&] {
+        return ringfold::scaling::probe({argv + 1, argv + argc});
+      },
+      [](const std::string& message) { std::cerr << message << '\n'; });
+}
