@@ -85,6 +85,64 @@ HWY_INLINE Index more_length(const uint8_t*& in, const uint8_t* in_end) {
   return length;
 }
 
+#if HWY_TARGET == HWY_AVX3_DL
+constexpr Index most_literals = 14;
+
+/// Permute indices into 128 bytes: the last 64 of the output, then 64 fresh ones.
+struct Sources {
+  /// By offset: where the bytes from `most_literals` before a match on come from, less the number of literals.
+  /// The last row stands for all longer offsets, whose matches are among the fresh bytes.
+  alignas(64) std::array<std::array<uint8_t, 128>, 66> rows{};
+  alignas(64) std::array<uint8_t, 128> places{};
+
+  constexpr Sources() {
+    for (Index i = 0; i < 128; ++i) places[i] = i;
+    for (Index offset = 1; offset <= 65; ++offset) {
+      for (Index i = -most_literals; i < 64; ++i) {
+        rows[offset][most_literals + i] = 64 + (i < 0 || offset == 65 ? i : i % offset - offset);
+      }
+    }
+  }
+};
+constexpr Sources sources;
+
+/// Decodes sequences for as long as each is valid and fits one vector, as nearly all in a noisy plane do.
+///
+/// Two things make such sequences slow: branches on their lengths and offsets, which are random, and loads of
+/// bytes that were only just stored. So this has no such branch, and keeps the last 64 bytes in a register.
+HWY_INLINE void decode_short_sequences(const uint8_t*& in, const uint8_t* in_end, const uint8_t* out_begin,
+                                       uint8_t*& out, const uint8_t* out_end) {
+  const __m512i places = _mm512_load_si512(sources.places.data());
+  __m512i recent = _mm512_loadu_si512(out - 64);
+  while (in + most_literals + 4 < in_end && out + 64 <= out_end) {
+    const Index token = in[0];
+    const Index literals = token >> 4;
+    const Index skipped = (token + 1) >> 4;  // A match length of 15 carries over: it has one more byte.
+    std::uint32_t match = 0;
+    std::memcpy(&match, in + literals + 1, sizeof match);
+    const Index offset = match & 0xFFFF;
+    const Index total = literals + 4 + (token & 15) + (match >> 16 & 0xFF) * (skipped - literals);
+    if (literals > most_literals || total > 64) return;
+    if (static_cast<std::size_t>(offset - 1) >= static_cast<std::size_t>(out + literals - out_begin)) return;
+
+    // A load waits for the stores that it overlaps even where it is masked off, so an unwanted one is sent
+    // elsewhere. Its masked lanes may lie before the buffer.
+    const Index far = (64 - offset) >> 63;
+    const auto* const far_match = reinterpret_cast<const void*>(  // NOLINT(performance-no-int-to-ptr)
+        reinterpret_cast<std::uintptr_t>(out) - (offset | (1024 & ~far)));
+    const __m512i fresh =
+        _mm512_mask_loadu_epi8(_mm512_loadu_si512(in + 1), static_cast<std::uint64_t>(far) << literals, far_match);
+    const uint8_t* const row = &sources.rows[std::min<Index>(offset, 65)][most_literals - literals];
+    const __m512i sequence = _mm512_add_epi8(_mm512_loadu_si512(row), _mm512_set1_epi8(static_cast<char>(literals)));
+    const __m512i shifted = _mm512_permutex2var_epi8(places, _mm512_loadu_si512(&sources.places[total]), sequence);
+    recent = _mm512_permutex2var_epi8(recent, shifted, fresh);
+    in += 3 + skipped;
+    out += total;
+    _mm512_storeu_si512(out - 64, recent);
+  }
+}
+#endif
+
 }  // namespace
 
 bool decode(const uint8_t* in, Index input_bytes, uint8_t* const out_begin, Index output_bytes) {
@@ -92,6 +150,9 @@ bool decode(const uint8_t* in, Index input_bytes, uint8_t* const out_begin, Inde
   uint8_t* out = out_begin;
   uint8_t* const out_end = out + output_bytes;
   while (in < in_end) {
+#if HWY_TARGET == HWY_AVX3_DL
+    if (*in < 0xF0 && out - out_begin >= 64) decode_short_sequences(in, in_end, out_begin, out, out_end);
+#endif
     const unsigned token = *in++;
     Index literals = token >> 4;
     if (literals < 15) {
