@@ -1,6 +1,7 @@
 #include "kernel/accumulator.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace ringfold::kernel {
 namespace {
@@ -25,6 +26,15 @@ void for_each_run(const LinearColumns& slab, Index tile, std::size_t& next_fold,
       ++next_fold;
     }
   }
+}
+
+void prefetch_share(ByteView bytes, Index lane) {
+  constexpr Index line = 64;
+  constexpr Index most_lines = 128;
+  const Index share = std::min(ceil_div(std::ssize(bytes), line * lanes), most_lines) * line;
+  const Index end = std::min((lane + 1) * share, std::ssize(bytes));
+  for (Index at = lane * share; at < end; at += line) __builtin_prefetch(&bytes[at], 0, 2);
+  asm volatile("");  // Or GCC finds the function free of effects and drops its calls.
 }
 
 }  // namespace
@@ -65,16 +75,23 @@ void Accumulator::take_fixed_sums(const LinearColumns& slab) {
 
 void Accumulator::begin_batch() { losses_.clear(); }
 
-std::span<const Entry> Accumulator::entries_of(Range tiles) const {
+void Accumulator::prefetch(Range tiles, Index lane) const {
   const LinearColumns& slab = slabs_[tiles.begin / slab_tiles];
   const Index first = tiles.begin % slab_tiles;
   const std::uint32_t begin = first == 0 ? 0 : slab.tile_end[first - 1];
-  return slab.entries.subspan(begin, slab.tile_end[first + tiles.size() - 1] - begin);
+  prefetch_share(std::as_bytes(slab.entries.subspan(begin, slab.tile_end[first + tiles.size() - 1] - begin)),
+                 lane);
+  if (was_sparse_) {
+    prefetch_share(
+        std::as_bytes(slab.column_start.subspan(first * (tile_pixels + 1), tiles.size() * (tile_pixels + 1))),
+        lane);
+  }
 }
 
 void Accumulator::add(Index tile_index, const Tile& tile, const float* dark) {
   const LinearColumns& slab = slabs_[tile_index / slab_tiles];
   const Index in_slab = tile_index % slab_tiles;
+  was_sparse_ = tile.lit.has_value();
   for_each_run(
       slab, in_slab, next_fold_,
       [&](std::span<const Entry> run, const std::uint32_t* slot_bin) {
@@ -89,7 +106,10 @@ void Accumulator::add_run(const LinearColumns& slab, Index first_position, const
                           const std::uint32_t* slot_bin) {
   if (counts_photons(model_)) {
     functions_.add_signal_and_variance(walk, variance_floor_, slots_.data());
-  } else if (!walk.tile.all_zero || walk.dark != nullptr) {
+  } else if (walk.tile.lit && walk.dark == nullptr) {
+    // Adding zero changes nothing, so leaving out the unlit pixels gives the same bits.
+    functions_.add_signal({walk.tile, lit_entries(slab, first_position / tile_pixels, walk)}, slots_.data());
+  } else {
     functions_.add_signal(walk, slots_.data());
   }
   if (model_ == ErrorModel::azimuthal) {
@@ -103,6 +123,25 @@ void Accumulator::add_run(const LinearColumns& slab, Index first_position, const
                                  fixed_share(slab, first_position + position, entry.weight),
                                  losses_of(slot_bin[entry.slot / Entry::scale]));
   }
+}
+
+std::span<const Entry> Accumulator::lit_entries(const LinearColumns& slab, Index tile, const Walk& walk) {
+  constexpr Index step = 4;  // Most pixels have no more entries, so one copy of fixed size does.
+  const std::size_t in_tile = slab.tile_end[tile] - (tile == 0 ? 0 : slab.tile_end[tile - 1]);
+  if (!walk.tile.lit || walk.entries.size() != in_tile || in_tile > 0xFFFF) return walk.entries;
+  if (lit_entries_.size() < in_tile + step) lit_entries_.resize(in_tile + step);
+  const std::uint16_t* start = &slab.column_start[tile * (tile_pixels + 1)];
+  Entry* to = lit_entries_.data();
+  for (const std::uint16_t position : *walk.tile.lit) {
+    const Index count = start[position + 1] - start[position];
+    Index done = 0;
+    do {  // May read past the entries, into the slab's next arrays.
+      std::memcpy(to + done, walk.entries.data() + start[position] + done, step * sizeof(Entry));
+      done += step;
+    } while (done < count);
+    to += count;
+  }
+  return {lit_entries_.data(), to};
 }
 
 double* Accumulator::losses_of(Index bin) {

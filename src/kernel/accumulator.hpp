@@ -24,8 +24,9 @@ class Accumulator {
   /// Tiles come in order, all of them.
   void add(Index tile_index, const Tile& tile, const float* dark);
 
-  /// The entries of the tiles, which lie in one slab.
-  std::span<const Entry> entries_of(Range tiles) const;
+  /// The matrix comes from main memory. Each lane asks for a share of the tiles' entries, so that they arrive
+  /// during the decoding. The tiles lie in one slab.
+  void prefetch(Range tiles, Index lane) const;
 
   void read(Index lane, Index first_bin, std::span<BinSums> sums) const;
 
@@ -41,6 +42,7 @@ class Accumulator {
   void take_fixed_sums(const LinearColumns& slab);
   void add_run(const LinearColumns& slab, Index first_position, const Walk& walk,
                const std::uint32_t* slot_bin);
+  std::span<const Entry> lit_entries(const LinearColumns& slab, Index tile, const Walk& walk);
   double* losses_of(Index bin);
 
   matrix::ErrorModel model_;
@@ -54,7 +56,9 @@ class Accumulator {
   planes::AlignedVector<double> moments_;
   planes::AlignedVector<double> losses_;   ///< [record][Fixed][lane]
   std::vector<std::int32_t> loss_record_;  ///< By bin; -1 for none.
+  std::vector<Entry> lit_entries_;
   std::size_t next_fold_ = 0;
+  bool was_sparse_ = false;
 };
 
 }  // namespace ringfold::kernel

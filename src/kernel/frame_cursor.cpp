@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
-#include "kernel/layers.hpp"
 #include "planes/bitshuffle.hpp"
 
 namespace ringfold::kernel {
@@ -20,7 +18,7 @@ void FrameCursor::open(const Frame& frame, Index pixels, Index turn_pixels,
   stream_ = frame.bytes;
   pixel_bytes_ = size_of(frame.type);
   taken_bytes_ = 0;
-  tiles_in_block_ = 0;
+  planes_ = {};
   window_ = {};
   pending_.clear();
   blocks_.reset();
@@ -29,20 +27,21 @@ void FrameCursor::open(const Frame& frame, Index pixels, Index turn_pixels,
   buffer_ = turn_pixels % block_pixels == 0 ? &shared : &own_buffer_;
 }
 
-FrameCursor::Piece FrameCursor::next() {
-  if (tiles_in_block_ > 0) {
-    --tiles_in_block_;
-    planes_.data += tile_mask_bytes;
-    return planes_;
-  }
+FrameCursor::Piece FrameCursor::next(Index most_tiles) {
   if (!blocks_) return next_stored_pixels();
-  const Index pixels = blocks_->next_elements();
-  if (!pending_.empty() || pixels == 0 || pixels % tile_pixels != 0 || pixel_bytes_ > max_layers) {
-    return next_unshuffled_pixels();
+  if (planes_.tiles == 0) {
+    const Index pixels = blocks_->next_elements();
+    if (!pending_.empty() || pixels == 0 || pixels % tile_pixels != 0 || pixel_bytes_ > max_layers) {
+      return next_unshuffled_pixels();
+    }
+    const ByteView block = blocks_->next_distinct_planes(*buffer_);
+    planes_ = {block.data(), pixels / 8, std::ssize(block) / (pixels / 8), pixels / tile_pixels};
   }
-  planes_ = {blocks_->next_block(*buffer_).data(), pixels / 8};
-  tiles_in_block_ = pixels / tile_pixels - 1;
-  return planes_;
+  const Index tiles = std::min(planes_.tiles, most_tiles);
+  const Piece piece{{planes_.first, planes_.stride, planes_.stored, tiles}};
+  planes_.first += tiles * tile_mask_bytes;
+  planes_.tiles -= tiles;
+  return piece;
 }
 
 FrameCursor::Piece FrameCursor::next_stored_pixels() {
@@ -57,7 +56,7 @@ FrameCursor::Piece FrameCursor::next_stored_pixels() {
       window_ = pending_;
     }
   }
-  const Piece piece{window_.data(), 0};
+  const Piece piece{{}, window_.data()};
   window_ = window_.subspan(tile_bytes);
   taken_bytes_ += tile_bytes;
   return piece;
@@ -79,7 +78,7 @@ FrameCursor::Piece FrameCursor::next_unshuffled_pixels() {
       pending_.resize(std::max(std::ssize(pending_), tile_bytes));
     }
   }
-  const Piece piece{pending_.data() + taken_bytes_, 0};
+  const Piece piece{{}, pending_.data() + taken_bytes_};
   taken_bytes_ += tile_bytes;
   return piece;
 }

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/frame.hpp"
+#include "kernel/layers.hpp"
 #include "planes/block_reader.hpp"
 
 namespace ringfold::kernel {
@@ -28,10 +29,10 @@ void expect_pixels(const Frame& frame, Index pixels);
 
 class FrameCursor {
  public:
-  /// A whole tile, padded with zeros past the end of the frame.
+  /// Whole tiles, padded with zeros past the end of the frame: some tiles of planes, or else one of pixels.
   struct Piece {
-    const std::byte* data;
-    Index plane_stride;  ///< 0 for pixels.
+    Planes planes;
+    const std::byte* pixels = nullptr;
   };
 
   /// The cursors of a batch take turns of `turn_pixels`. Blocks that a turn uses up go to `shared`, which
@@ -39,7 +40,7 @@ class FrameCursor {
   void open(const Frame& frame, Index pixels, Index turn_pixels, planes::AlignedVector<std::byte>& shared);
 
   /// The piece holds until the next call.
-  Piece next();
+  Piece next(Index most_tiles);
 
  private:
   Piece next_stored_pixels();
@@ -53,8 +54,7 @@ class FrameCursor {
   std::optional<planes::BlockReader> blocks_;
   planes::AlignedVector<std::byte> own_buffer_;
   planes::AlignedVector<std::byte>* buffer_ = nullptr;
-  Piece planes_{};
-  Index tiles_in_block_ = 0;
+  Planes planes_;  ///< What is left of the current block.
 
   Bytes pending_;  ///< Pixels of blocks that do not line up; the first taken_bytes_ are spent.
 };

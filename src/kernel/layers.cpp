@@ -1,7 +1,7 @@
 #include "kernel/layers.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <bit>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernel/layers.cpp"
@@ -22,30 +22,45 @@ alignas(64) constexpr uint8_t zeros[tile_values] = {};
 
 HWY_INLINE bool any_set(Words value) { return !hn::AllTrue(words, hn::Eq(value, hn::Zero(words))); }
 
-/// Gap pixels have every bit set, so without the mask no layer would ever look empty.
-HWY_INLINE bool layer_in_use(const uint8_t* planes, Index stride, const uint8_t* used) {
+/// Gap pixels have every bit set, so without the mask no plane would ever look empty.
+HWY_INLINE bool in_use(const uint8_t* plane, const uint8_t* used, Index size) {
+  Words seen = hn::Zero(words);
+  for (Index at = 0; at < size; at += words_bytes)
+    seen = hn::OrAnd(seen, load_words(plane + at), load_words(used + at));
+  return any_set(seen);
+}
+
+/// One tile's layer from its eight planes. Returns whether any bit is set.
+HWY_INLINE bool to_layer(const uint8_t* const* planes, Index offset, const uint8_t* used, uint8_t* layer) {
   Words seen = hn::Zero(words);
   for (Index at = 0; at < row_bytes; at += words_bytes) {
-    Words bits = load_words(planes + at);
-    for (int plane = 1; plane < 8; ++plane) bits = hn::Or(bits, load_words(planes + plane * stride + at));
-    seen = hn::OrAnd(seen, bits, load_words(used + at));
+    const Words mask = load_words(used + offset + at);
+    Words rows[8];
+    for (int i = 0; i < 8; ++i) {
+      rows[i] = hn::And(load_words(planes[i] + offset + at), mask);
+      seen = hn::Or(seen, rows[i]);
+    }
+    transpose_bits(rows);
+    for (int i = 0; i < 8; ++i) store_words(rows[i], layer + i * row_bytes + at);
   }
   return any_set(seen);
 }
 
-void from_planes(const std::byte* block, Index stride, Index pixel_bytes, const uint8_t* used, Index lane,
-                 TileLayers& layers) {
-  const auto* planes = reinterpret_cast<const uint8_t*>(block);
-  Index depth = pixel_bytes;
-  while (depth > 0 && !layer_in_use(planes + 8 * (depth - 1) * stride, stride, used)) --depth;
-  layers.depth[lane] = depth;
+void from_planes(const Planes& planes, Index pixel_bytes, const uint8_t* used, Index lane,
+                 TileLayers* layers) {
+  const auto* first = reinterpret_cast<const uint8_t*>(planes.first);
+  const Index tiles = planes.tiles;
+  const Index last = planes.stored - 1;
+  const Index depth =
+      in_use(first + last * planes.stride, used, tiles * row_bytes) ? pixel_bytes : ceil_div(last, 8);
+  for (Index tile = 0; tile < tiles; ++tile) layers[tile].depth[lane] = 0;
   for (Index layer = 0; layer < depth; ++layer) {
-    for (Index at = 0; at < row_bytes; at += words_bytes) {
-      const Words mask = load_words(used + at);
-      Words rows[8];
-      for (int i = 0; i < 8; ++i) rows[i] = hn::And(load_words(planes + (8 * layer + i) * stride + at), mask);
-      transpose_bits(rows);
-      for (int i = 0; i < 8; ++i) store_words(rows[i], layers.bytes[layer][lane] + i * row_bytes + at);
+    const uint8_t* eight[8];
+    for (Index i = 0; i < 8; ++i) eight[i] = first + std::min(8 * layer + i, last) * planes.stride;
+    for (Index tile = 0; tile < tiles; ++tile) {
+      const Index needed =
+          Index{to_layer(eight, tile * row_bytes, used, layers[tile].bytes[layer][lane])} * (layer + 1);
+      layers[tile].depth[lane] = std::max<Index>(layers[tile].depth[lane], needed);
     }
   }
 }
@@ -165,22 +180,61 @@ bool join_as_floats(Index depth, const Validity& validity, TileStorage& storage)
   return any_invalid;
 }
 
+/// Lists the positions that are not 0 in every lane of a one-layer tile, unless they are too many to gain by.
+std::optional<std::span<const std::uint16_t>> find_lit(const TileLayers& layers, TileStorage& storage) {
+  constexpr Index most_per_row = 24;
+  const hn::CappedTag<uint8_t, 16> quarter;
+  std::size_t count = 0;
+  for (Index row = 0; row < tile_pixels; row += row_bytes) {
+    alignas(64) uint8_t seen[row_bytes];
+    for (Index at = 0; at < row_bytes; at += width) {
+      auto any = hn::Zero(bytes);
+      for (Index lane = 0; lane < lanes; ++lane) {
+        any =
+            hn::Or(any, hn::Load(bytes, (layers.depth[lane] > 0 ? layers.bytes[0][lane] : zeros) + row + at));
+      }
+      hn::Store(any, bytes, seen + at);
+    }
+    alignas(64) uint8_t by_position[row_bytes];
+    for (Index at = 0; at < 16; at += hn::MaxLanes(quarter)) {
+      hn::StoreInterleaved4(hn::Load(quarter, seen + at), hn::Load(quarter, seen + 16 + at),
+                            hn::Load(quarter, seen + 32 + at), hn::Load(quarter, seen + 48 + at), quarter,
+                            by_position + 4 * at);
+    }
+    std::uint64_t lit = 0;
+    for (Index at = 0; at < row_bytes; at += hn::MaxLanes(quarter)) {
+      std::uint64_t bits = 0;
+      hn::StoreMaskBits(quarter, hn::Ne(hn::Load(quarter, by_position + at), hn::Zero(quarter)),
+                        reinterpret_cast<uint8_t*>(&bits));
+      lit |= bits << at;
+    }
+    const Index found = std::popcount(lit);
+    if (found > most_per_row) return std::nullopt;
+    // Eight at a time, wanted or not: a branch for each would be mispredicted.
+    for (Index done = 0; done < found; done += 8) {
+      for (Index i = 0; i < 8; ++i, lit &= lit - 1)
+        storage.lit[count + done + i] = row + std::countr_zero(lit);
+    }
+    count += found;
+  }
+  return std::span(storage.lit, count);
+}
+
 Tile gather(const TileLayers& layers, const Validity& validity, TileStorage& storage) {
   const Index depth = *std::max_element(layers.depth.begin(), layers.depth.end());
   for (Index layer = 0; layer < depth; ++layer) transpose_lanes(layers, layer, storage.bytes[layer]);
   if (plainly_valid(storage, depth, validity.plain_limit)) {
-    if (depth == 0) return {Tile::Width::u8, zeros, true};
-    if (depth == 1) return {Tile::Width::u8, storage.bytes[0]};
+    if (depth == 0) return {Tile::Width::u8, zeros, std::span<const std::uint16_t>()};
+    if (depth == 1) return {Tile::Width::u8, storage.bytes[0], find_lit(layers, storage)};
     join_two_layers(storage);
-    return {Tile::Width::u16, storage.words};
+    return {Tile::Width::u16, storage.words, {}};
   }
   const auto join = with_pixel_type(validity.type, [](auto zero) {
     using T = decltype(zero);
     using Whole = std::conditional_t<std::is_signed_v<T>, std::int32_t, std::uint32_t>;
     return &join_as_floats<std::conditional_t<std::is_integral_v<T>, Whole, float>>;
   });
-  return {Tile::Width::f32, storage.floats, false,
-          join(depth, validity, storage) ? storage.invalid : nullptr};
+  return {Tile::Width::f32, storage.floats, {}, join(depth, validity, storage) ? storage.invalid : nullptr};
 }
 
 }  // namespace

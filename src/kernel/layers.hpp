@@ -11,6 +11,14 @@ namespace ringfold::kernel {
 
 inline constexpr Index max_layers = 4;
 
+/// Consecutive tiles of one frame, as bit planes.
+struct Planes {
+  const std::byte* first = nullptr;
+  Index stride = 0;
+  Index stored = 0;  ///< Planes. The last stands for all above it.
+  Index tiles = 0;
+};
+
 struct TileLayers {
   /// [layer][lane][64 k + g] is that byte of pixel 8 g + k. Unused pixels are 0.
   alignas(64) std::uint8_t bytes[max_layers][lanes][tile_pixels];
@@ -24,12 +32,13 @@ struct TileStorage {
   alignas(64) std::uint16_t words[tile_pixels * lanes];
   alignas(64) float floats[tile_pixels * lanes];
   std::uint8_t invalid[tile_pixels];
+  std::uint16_t lit[tile_pixels];
 };
 
 /// The functions of the SIMD target in use. Pixels are 1, 2 or 4 bytes; `used` is the tile's mask.
 struct LayerFunctions {
-  void (*from_planes)(const std::byte* planes, Index stride, Index pixel_bytes, const std::uint8_t* used,
-                      Index lane, TileLayers& layers);
+  void (*from_planes)(const Planes& planes, Index pixel_bytes, const std::uint8_t* used, Index lane,
+                      TileLayers* layers);
   void (*from_pixels)(const std::byte* pixels, Index pixel_bytes, const std::uint8_t* used, Index lane,
                       TileLayers& layers);
   Tile (*gather)(const TileLayers& layers, const Validity& validity, TileStorage& storage);

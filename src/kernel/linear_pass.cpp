@@ -39,7 +39,7 @@ void LinearPass::integrate(std::span<Frame> frames, std::span<const FrameUse> us
   for (Range turn; turn.end < tiles;) {
     turn = {turn.end, std::min(turn.end + turn_pixels / tile_pixels, tiles)};
     for (Index lane = 0; lane < lanes; ++lane) {
-      prefetch_entries(turn, lane);
+      for (const Mean& mean : means_) mean.sums.prefetch(turn, lane);
       if (lane < std::ssize(frames) && attempt(frames[lane], [&] { decode_turn(lane, turn, validity); }))
         continue;
       for (Index i = 0; i < turn.size(); ++i) layers_[i].depth[lane] = 0;
@@ -53,29 +53,19 @@ void LinearPass::decode_turn(Index lane, Range tiles, const Validity& validity) 
   const Index pixel_bytes = size_of(validity.type);
   const std::uint8_t* used =
       &slabs_[tiles.begin / slab_tiles].used[tiles.begin % slab_tiles * tile_mask_bytes];
-  for (Index i = 0; i < tiles.size(); ++i, used += tile_mask_bytes) {
-    const FrameCursor::Piece piece = cursors_[lane].next();
-    if (piece.plane_stride > 0) {
-      functions_.from_planes(piece.data, piece.plane_stride, pixel_bytes, used, lane, layers_[i]);
+  for (Index done = 0; done < tiles.size();) {
+    const FrameCursor::Piece piece = cursors_[lane].next(tiles.size() - done);
+    const std::uint8_t* mask = used + done * tile_mask_bytes;
+    if (piece.pixels == nullptr) {
+      functions_.from_planes(piece.planes, pixel_bytes, mask, lane, &layers_[done]);
+      done += piece.planes.tiles;
     } else if (pixel_bytes <= max_layers) {
-      functions_.from_pixels(piece.data, pixel_bytes, used, lane, layers_[i]);
+      functions_.from_pixels(piece.pixels, pixel_bytes, mask, lane, layers_[done++]);
     } else {
-      pixels_to_floats(piece.data, tile_pixels, validity, storage_->floats);
-      functions_.from_pixels(reinterpret_cast<const std::byte*>(storage_->floats), sizeof(float), used, lane,
-                             layers_[i]);
+      pixels_to_floats(piece.pixels, tile_pixels, validity, storage_->floats);
+      functions_.from_pixels(reinterpret_cast<const std::byte*>(storage_->floats), sizeof(float), mask, lane,
+                             layers_[done++]);
     }
-  }
-}
-
-/// The matrix comes from main memory. Each lane asks for a share of it, so it arrives during the decoding.
-void LinearPass::prefetch_entries(Range tiles, Index lane) const {
-  constexpr Index per_line = 64 / sizeof(Entry);
-  constexpr Index most_lines = 64;
-  for (const Mean& mean : means_) {
-    const std::span<const Entry> entries = mean.sums.entries_of(tiles);
-    const Index share = std::min(ceil_div(std::ssize(entries), per_line * lanes), most_lines) * per_line;
-    const Index end = std::min((lane + 1) * share, std::ssize(entries));
-    for (Index i = lane * share; i < end; i += per_line) __builtin_prefetch(&entries[i], 0, 2);
   }
 }
 

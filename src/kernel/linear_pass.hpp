@@ -27,7 +27,6 @@ class LinearPass {
   };
 
   void decode_turn(Index lane, Range tiles, const Validity& validity);
-  void prefetch_entries(Range tiles, Index lane) const;
   void add_turn(Range tiles, const Validity& validity);
   void deliver(std::span<const Frame> frames, std::span<const FrameUse> uses, Rows& rows);
 

@@ -74,16 +74,21 @@ class LinearPacker {
       : bins_(bins_in(columns)),
         open_(bins_.size()),
         entries_(columns.bin.size()),
+        column_start_(ceil_div(pixels, tile_pixels) * (tile_pixels + 1)),
         normalization_(in_tile_order(columns.normalization)),
         variance_(in_tile_order(columns.variance)) {
+    std::uint16_t* start = column_start_.data();
     for (Index first = 0; first < pixels; first += tile_pixels) {
+      const uint32_t tile_start = count_;
       for (Index position = 0; position < tile_pixels; ++position) {
+        *start++ = count_ - tile_start;
         const Index pixel = first + pixel_at(position);
         if (pixel >= pixels) continue;
         for (uint32_t i = columns.start[pixel]; i < columns.start[pixel + 1]; ++i) {
           if (columns.weight[i] != 0) add(position, columns.bin[i], columns.weight[i]);
         }
       }
+      *start++ = count_ - tile_start;
       tile_end_.push_back(count_);
     }
     fold();
@@ -96,6 +101,7 @@ class LinearPacker {
   void write(ArrayWriter& writer) const {
     writer.add(entries_);
     writer.add(tile_end_);
+    writer.add(column_start_);
     writer.add(folds_);
     writer.add(slot_bin_);
     writer.add(normalization_);
@@ -130,6 +136,7 @@ class LinearPacker {
   uint32_t count_ = 0;
   std::vector<Entry> entries_;
   std::vector<uint32_t> tile_end_;
+  std::vector<std::uint16_t> column_start_;
   std::vector<Fold> folds_;
   std::vector<uint32_t> slot_bin_;
   std::vector<float> normalization_;
@@ -205,8 +212,8 @@ PackedSlab view_slab(ByteView bytes, std::span<const matrix::OutputRule> outputs
     LinearColumns& linear = slab.linear.emplace_back();
     RobustRows& robust = slab.robust.emplace_back();
     if (output.reducer == matrix::Reducer::mean) {
-      read(linear.entries, linear.tile_end, linear.folds, linear.slot_bin, linear.normalization,
-           linear.variance);
+      read(linear.entries, linear.tile_end, linear.column_start, linear.folds, linear.slot_bin,
+           linear.normalization, linear.variance);
     } else {
       read(robust.members, robust.bins, robust.dark, robust.variance);
     }

@@ -18,6 +18,8 @@ struct Fold {
 struct LinearColumns {
   std::span<const Entry> entries;
   std::span<const std::uint32_t> tile_end;  ///< Where each tile's entries end.
+  /// Per tile, tile_pixels + 1 numbers: where each position's entries start within it, modulo 65536.
+  std::span<const std::uint16_t> column_start;
   std::span<const Fold> folds;
   std::span<const std::uint32_t> slot_bin;
   std::span<const float> normalization;

@@ -6,57 +6,32 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <span>
 
 namespace ringfold::kernel {
 namespace {
 
 using matrix::ErrorModel;
 
-BinSums sum_samples(std::span<const Sample> samples, ErrorModel model) {
-  BinSums sums;
-  for (const Sample& sample : samples) {
-    const double weight = sample.weight;
-    const double signal = weight * sample.signal;
-    const double share = weight * sample.normalization;
-    const double variance =
-        model == ErrorModel::azimuthal ? signal * signal : weight * weight * sample.variance;
-    sums += {signal, share, weight, variance, signal * share, share * share};
-  }
-  return sums;
-}
-
-template <class Predicate>
-std::span<Sample> keep_if(std::span<Sample> samples, Predicate keep) {
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < samples.size(); ++i) {
-    const Sample sample = samples[i];
-    samples[kept] = sample;
-    kept += static_cast<std::size_t>(keep(sample, i));
-  }
-  return samples.first(kept);
-}
-
-BinSums clip(const matrix::OutputRule& rule, std::span<Sample> samples) {
+BinSums clip(const matrix::OutputRule& rule, Samples& samples) {
   const bool by_own_variance =
       rule.error_model == ErrorModel::poisson || rule.error_model == ErrorModel::variance;
   const ErrorModel model = by_own_variance ? rule.error_model : ErrorModel::azimuthal;
-  BinSums sums = sum_samples(samples, model);
-  for (Index pass = 0; pass < rule.clip_iterations && sums.normalization != 0; ++pass) {
+  Survivors left = sum_within(samples, {}, model);
+  for (Index pass = 0; pass < rule.clip_iterations && left.sums.normalization != 0; ++pass) {
+    const BinSums& sums = left.sums;
     const double mean = sums.signal / sums.normalization;
     const double chauvenet =
         std::sqrt(2 * std::log(std::max(sums.count, 3.0) / std::sqrt(2 * std::numbers::pi)));
     const double deviation = std::sqrt(sums.signal_variance(model) / sums.squares);
     // In a bin of equal values the deviation is 0 or rounding noise, and so is each distance from the mean.
-    const double limit =
+    const double reach =
         std::max(std::max(rule.clip_threshold, chauvenet) * deviation, 1e-7 * std::abs(mean));
-    const std::size_t before = samples.size();
-    samples = keep_if(samples, [&](const Sample& sample, std::size_t /*place*/) {
-      return std::abs(sample.signal - mean * sample.normalization) <= limit * std::abs(sample.normalization);
-    });
-    if (samples.size() == before) break;
-    sums = sum_samples(samples, model);
+    const Index before = left.count;
+    left = sum_within(samples, {mean, reach}, model);
+    if (left.count == before) break;
   }
-  return rule.error_model == ErrorModel::hybrid ? sum_samples(samples, rule.error_model) : sums;
+  return rule.error_model == ErrorModel::hybrid ? sum_within(samples, {}, rule.error_model).sums : left.sums;
 }
 
 /// Unsigned integers that sort as the floats do.
@@ -67,21 +42,25 @@ std::uint32_t ordered_bits(float value) {
 
 }  // namespace
 
-BinSums RobustBin::reduce(const matrix::OutputRule& rule, std::span<Sample> samples) {
-  if (samples.empty()) return {};
+BinSums RobustBin::reduce(const matrix::OutputRule& rule, Samples& samples) {
   if (rule.reducer == matrix::Reducer::sigma_clip) return clip(rule, samples);
-  return sum_samples(keep_quantiles(rule, samples), rule.error_model);
+  keep_quantiles(rule, samples);
+  return sum_within(samples, {}, rule.error_model).sums;
 }
 
-std::span<Sample> RobustBin::keep_quantiles(const matrix::OutputRule& rule, std::span<Sample> samples) {
-  ranked_.resize(samples.size());
+void RobustBin::keep_quantiles(const matrix::OutputRule& rule, Samples& samples) {
+  ranked_.resize(samples.count);
+  std::size_t valid = 0;
   double total = 0;
-  for (std::size_t i = 0; i < samples.size(); ++i) {
-    const Sample& sample = samples[i];
-    ranked_[i] = {std::uint64_t{ordered_bits(sample.signal / sample.normalization)} << 32 | i,
-                  double{sample.weight} * sample.normalization};
-    total += ranked_[i].share;
+  for (Index i = 0; i < samples.count; ++i) {
+    if (samples.weight[i] == 0) continue;
+    const double share = double{samples.weight[i]} * samples.normalization[i];
+    ranked_[valid++] = {std::uint64_t{ordered_bits(samples.signal[i] / samples.normalization[i])} << 32 | i,
+                        share};
+    total += share;
   }
+  ranked_.resize(valid);
+  if (valid == 0) return;
   if (total < 0) {  // A negative normalisation factor.
     for (Ranked& sample : ranked_) sample.share = -sample.share;
     total = -total;
@@ -101,9 +80,10 @@ std::span<Sample> RobustBin::keep_quantiles(const matrix::OutputRule& rule, std:
   };
   const std::uint64_t lowest = first.key + (counts(first) ? 0 : 1);
   const std::uint64_t highest = last.key - (counts(last) ? 0 : 1);
-  return keep_if(samples, [&](const Sample& /*sample*/, std::size_t place) {
-    return ranked_[place].key >= lowest && ranked_[place].key <= highest;
-  });
+  for (const Ranked& sample : ranked_) {
+    const int kept = int{sample.key >= lowest} & int{sample.key <= highest};
+    samples.weight[sample.key & 0xFFFFFFFF] *= static_cast<float>(kept);
+  }
 }
 
 RobustBin::Crossing RobustBin::find_crossing(double target) {

@@ -2,25 +2,16 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
-#include "kernel/bin_sums.hpp"
+#include "kernel/samples.hpp"
 
 namespace ringfold::kernel {
-
-/// A valid pixel's part in the bin.
-struct Sample {
-  float signal;
-  float normalization;
-  float weight;
-  float variance;  ///< Poisson or given, as the error model says.
-};
 
 class RobustBin {
  public:
   /// The sums over the samples that the rule's reducer keeps. The samples are spent.
-  BinSums reduce(const matrix::OutputRule& rule, std::span<Sample> samples);
+  BinSums reduce(const matrix::OutputRule& rule, Samples& samples);
 
  private:
   /// Samples in order of value each cover an interval of the cumulative weight x normalisation.
@@ -34,7 +25,7 @@ class RobustBin {
     double end;
   };
 
-  std::span<Sample> keep_quantiles(const matrix::OutputRule& rule, std::span<Sample> samples);
+  void keep_quantiles(const matrix::OutputRule& rule, Samples& samples);
 
   /// The first sample whose interval ends at `target` or later, or else the last.
   Crossing find_crossing(double target);

@@ -31,32 +31,35 @@ void RobustPass::integrate(ByteView pixels, const FrameUse& use, const Validity&
     const std::vector<Run>& runs = output.runs;
     std::size_t next = 0;
     for (Index bin = 0; bin < output.rule.bins(); ++bin) {
-      std::size_t count = 0;
+      samples_.count = 0;
       for (; next < runs.size() && runs[next].bin == bin; ++next) {
         // Runs are short and far apart, which defeats the hardware's own prefetching.
         const std::span<const Member> later = runs[std::min(next + 4, runs.size() - 1)].members;
         for (std::size_t i = 0; i < later.size(); i += 64 / sizeof(Member)) __builtin_prefetch(&later[i]);
-        count = collect(output, runs[next], count);
+        collect(output, runs[next]);
       }
-      const BinSums sums = reducer_.reduce(output.rule, std::span(samples_).first(count));
+      const BinSums sums = reducer_.reduce(output.rule, samples_);
       rows.add(use, output.index, bin, {&sums, 1});
     }
   }
 }
 
-std::size_t RobustPass::collect(const Output& output, const Run& run, std::size_t count) {
-  if (samples_.size() < count + run.members.size()) samples_.resize(2 * (count + run.members.size()));
-  const RobustRows& slab = slabs_[run.slab].robust[output.index];
+void RobustPass::collect(const Output& output, const Run& run) {
+  samples_.reserve_more(std::ssize(run.members));
+  const RobustRows slab = slabs_[run.slab].robust[output.index];
   const float* values = &values_[run.slab * matrix::slab_pixels];
   const float floor = output.rule.poisson_floor ? 1 : 0;
-  const bool given = output.rule.error_model == matrix::ErrorModel::variance;
+  Index at = samples_.count;
   for (const Member& member : run.members) {
     const float raw = values[member.pixel];
-    samples_[count] = {slab.dark.empty() ? raw : raw - slab.dark[member.pixel], member.normalization,
-                       member.weight, given ? slab.variance[member.pixel] : std::max(raw, floor)};
-    count += static_cast<std::size_t>(!std::isnan(raw));
+    if (std::isnan(raw)) [[unlikely]]
+      continue;
+    samples_.signal[at] = slab.dark.empty() ? raw : raw - slab.dark[member.pixel];
+    samples_.normalization[at] = member.normalization;
+    samples_.weight[at] = member.weight;
+    samples_.variance[at++] = slab.variance.empty() ? std::max(raw, floor) : slab.variance[member.pixel];
   }
-  return count;
+  samples_.count = at;
 }
 
 }  // namespace ringfold::kernel

@@ -29,13 +29,12 @@ class RobustPass {
     std::vector<Run> runs;  ///< By bin, then by slab.
   };
 
-  /// Appends the run's valid pixels to the first `count` samples, and returns the new count.
-  std::size_t collect(const Output& output, const Run& run, std::size_t count);
+  void collect(const Output& output, const Run& run);
 
   std::span<const PackedSlab> slabs_;
   std::vector<Output> outputs_;
   std::vector<float> values_;
-  std::vector<Sample> samples_;
+  Samples samples_;
   RobustBin reducer_;
 };
 

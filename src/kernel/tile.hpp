@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 
 #include "base/types.hpp"
 #include "matrix/slab.hpp"
@@ -27,7 +29,8 @@ struct Tile {
   enum class Width { u8, u16, f32 };
   Width width = Width::u8;
   const void* values = nullptr;
-  bool all_zero = false;
+  std::optional<std::span<const std::uint16_t>>
+      lit;                                ///< In a nearly empty tile, the positions that are not all 0.
   const std::uint8_t* invalid = nullptr;  ///< Per position: some lane is invalid, and holds NaN. Or null.
 };
 

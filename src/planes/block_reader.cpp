@@ -50,7 +50,7 @@ ByteView BlockReader::take(Index count, Index wanted_after) {
   return taken;
 }
 
-ByteView BlockReader::next_block(AlignedVector<std::byte>& buffer) {
+ByteView BlockReader::decode(AlignedVector<std::byte>& buffer, Index plane_bytes) {
   const Index elements = next_elements();
   const Index decoded_bytes = elements * element_bytes_;
   const auto stored_bytes = static_cast<Index>(big_endian(take(4, 0).first(4)));
@@ -69,12 +69,14 @@ ByteView BlockReader::next_block(AlignedVector<std::byte>& buffer) {
   for (Index i = 0; i < ahead; i += 64) __builtin_prefetch(window_.data() + i, 0, 2);
 
   if (std::ssize(buffer) < decoded_bytes + lz4_padding) buffer.resize(decoded_bytes + lz4_padding);
-  if (!decode_lz4_block(stored.data(), stored_bytes, buffer.data(), decoded_bytes)) {
+  const Index written =
+      decode_lz4_block(stored.data(), stored_bytes, buffer.data(), decoded_bytes, plane_bytes);
+  if (written < 0) {
     throw CorruptData("bitshuffle block ", block_, " is not valid LZ4");
   }
   left_ -= elements;
   ++block_;
-  return {buffer.data(), static_cast<std::size_t>(decoded_bytes)};
+  return {buffer.data(), static_cast<std::size_t>(written)};
 }
 
 ByteView BlockReader::rest() {

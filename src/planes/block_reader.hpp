@@ -20,12 +20,18 @@ class BlockReader {
   Index next_elements() const { return std::min(block_elements_, left_ - left_ % 8); }
 
   /// The next block's bit planes, in `buffer`, which grows as needed.
-  ByteView next_block(AlignedVector<std::byte>& buffer);
+  ByteView next_block(AlignedVector<std::byte>& buffer) { return decode(buffer, 0); }
+
+  /// The same, but perhaps only the first planes: the last of them then stands for all that follow.
+  ByteView next_distinct_planes(AlignedVector<std::byte>& buffer) {
+    return decode(buffer, next_elements() / 8);
+  }
 
   /// The last elements, once no block is left.
   ByteView rest();
 
  private:
+  ByteView decode(AlignedVector<std::byte>& buffer, Index plane_bytes);
   ByteView take(Index count, Index wanted_after);
 
   ByteStream* chunk_;

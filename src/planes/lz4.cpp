@@ -74,6 +74,19 @@ HWY_INLINE void copy_match(uint8_t* to, Index offset, Index count) {
   }
 }
 
+/// The format ends every block with at least this many literals, however long the run before them.
+constexpr Index last_literals = 5;
+
+/// Whether the last literals carry on a pattern that has been repeated for `count` bytes.
+HWY_INLINE bool continues(const uint8_t* pattern, Index period, Index count, const uint8_t* literals) {
+  Index phase = count % period;
+  for (Index i = 0; i < last_literals; ++i) {
+    if (literals[i] != pattern[phase]) return false;
+    phase = phase + 1 == period ? 0 : phase + 1;
+  }
+  return true;
+}
+
 /// A length of 15 goes on in further bytes, up to the first below 255.
 HWY_INLINE Index more_length(const uint8_t*& in, const uint8_t* in_end) {
   Index length = 0;
@@ -90,8 +103,8 @@ constexpr Index most_literals = 14;
 
 /// Permute indices into 128 bytes: the last 64 of the output, then 64 fresh ones.
 struct Sources {
-  /// By offset: where the bytes from `most_literals` before a match on come from, less the number of literals.
-  /// The last row stands for all longer offsets, whose matches are among the fresh bytes.
+  /// By offset: where the bytes from `most_literals` before a match on come from, less the number of
+  /// literals. The last row stands for all longer offsets, whose matches are among the fresh bytes.
   alignas(64) std::array<std::array<uint8_t, 128>, 66> rows{};
   alignas(64) std::array<uint8_t, 128> places{};
 
@@ -130,11 +143,13 @@ HWY_INLINE void decode_short_sequences(const uint8_t*& in, const uint8_t* in_end
     const Index far = (64 - offset) >> 63;
     const auto* const far_match = reinterpret_cast<const void*>(  // NOLINT(performance-no-int-to-ptr)
         reinterpret_cast<std::uintptr_t>(out) - (offset | (1024 & ~far)));
-    const __m512i fresh =
-        _mm512_mask_loadu_epi8(_mm512_loadu_si512(in + 1), static_cast<std::uint64_t>(far) << literals, far_match);
+    const __m512i fresh = _mm512_mask_loadu_epi8(_mm512_loadu_si512(in + 1),
+                                                 static_cast<std::uint64_t>(far) << literals, far_match);
     const uint8_t* const row = &sources.rows[std::min<Index>(offset, 65)][most_literals - literals];
-    const __m512i sequence = _mm512_add_epi8(_mm512_loadu_si512(row), _mm512_set1_epi8(static_cast<char>(literals)));
-    const __m512i shifted = _mm512_permutex2var_epi8(places, _mm512_loadu_si512(&sources.places[total]), sequence);
+    const __m512i sequence =
+        _mm512_add_epi8(_mm512_loadu_si512(row), _mm512_set1_epi8(static_cast<char>(literals)));
+    const __m512i shifted =
+        _mm512_permutex2var_epi8(places, _mm512_loadu_si512(&sources.places[total]), sequence);
     recent = _mm512_permutex2var_epi8(recent, shifted, fresh);
     in += 3 + skipped;
     out += total;
@@ -145,7 +160,8 @@ HWY_INLINE void decode_short_sequences(const uint8_t*& in, const uint8_t* in_end
 
 }  // namespace
 
-bool decode(const uint8_t* in, Index input_bytes, uint8_t* const out_begin, Index output_bytes) {
+Index decode(const uint8_t* in, Index input_bytes, uint8_t* const out_begin, Index output_bytes,
+             Index plane_bytes) {
   const uint8_t* const in_end = in + input_bytes;
   uint8_t* out = out_begin;
   uint8_t* const out_end = out + output_bytes;
@@ -159,22 +175,29 @@ bool decode(const uint8_t* in, Index input_bytes, uint8_t* const out_begin, Inde
       copy_forward<16>(in, out, 16);
     } else {
       literals += more_length(in, in_end);
-      if (literals > in_end - in || literals > out_end - out) return false;
+      if (literals > in_end - in || literals > out_end - out) return -1;
       copy_forward<width>(in, out, literals);
     }
     in += literals;
     out += literals;
-    if (in >= in_end) return in == in_end && out == out_end;
+    if (in >= in_end) return in == in_end && out == out_end ? output_bytes : -1;
 
     const Index offset = in[0] | in[1] << 8;
     in += 2;
     Index count = (token & 15) + 4;
     if (count == 19) count += more_length(in, in_end);
-    if (offset == 0 || offset > out - out_begin || count > out_end - out) return false;
+    if (offset == 0 || offset > out - out_begin || count > out_end - out) return -1;
+    if (in_end - in == last_literals + 1 && *in == last_literals << 4 &&
+        out_end - out == count + last_literals && plane_bytes > 0 && count > 2 * plane_bytes &&
+        plane_bytes % offset == 0 && continues(out - offset, offset, count, in + 1)) {
+      const Index written = (ceil_div(out - offset - out_begin, plane_bytes) + 1) * plane_bytes;
+      copy_match(out, offset, out_begin + written - out);
+      return written;
+    }
     copy_match(out, offset, count);
     out += count;
   }
-  return false;  // A block ends with literals.
+  return -1;  // A block ends with literals.
 }
 
 }  // namespace ringfold::planes::HWY_NAMESPACE
@@ -185,9 +208,10 @@ namespace ringfold::planes {
 
 HWY_EXPORT(decode);
 
-bool decode_lz4_block(const std::byte* input, Index input_bytes, std::byte* output, Index output_bytes) {
+Index decode_lz4_block(const std::byte* input, Index input_bytes, std::byte* output, Index output_bytes,
+                       Index plane_bytes) {
   return HWY_DYNAMIC_DISPATCH(decode)(reinterpret_cast<const std::uint8_t*>(input), input_bytes,
-                                      reinterpret_cast<std::uint8_t*>(output), output_bytes);
+                                      reinterpret_cast<std::uint8_t*>(output), output_bytes, plane_bytes);
 }
 
 }  // namespace ringfold::planes

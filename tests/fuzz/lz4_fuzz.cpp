@@ -12,10 +12,13 @@ bool decode(ByteView stored, Bytes& plain) {
   Bytes padded(stored.size() + planes::lz4_padding);
   std::copy(stored.begin(), stored.end(), padded.begin());
   Bytes output(plain.size() + planes::lz4_padding);
-  const bool good =
-      planes::decode_lz4_block(padded.data(), std::ssize(stored), output.data(), std::ssize(plain));
+  const Index plane = plain.size() % 32 == 0 ? std::ssize(plain) / 32 : 0;
+  const Index written =
+      planes::decode_lz4_block(padded.data(), std::ssize(stored), output.data(), std::ssize(plain), plane);
+  if (written < 0) return false;
+  for (Index i = written; i < std::ssize(plain); ++i) output[i] = output[i - plane];
   std::copy_n(output.begin(), plain.size(), plain.begin());
-  return good;
+  return true;
 }
 
 void require(bool condition) {

@@ -293,6 +293,20 @@ TEST(Engine, ARowIgnoresItsNeighboursAndTheTypeThatHoldsIt) {
   EXPECT_TRUE(std::isnan(together.at(2, "I", 0)));
 }
 
+TEST(Engine, NearlyEmptyFramesGiveTheBitsOfTheDenseRoute) {
+  std::mt19937 random(7);
+  const Job job = random_job(random, 40000, {rule(40), rule(30000)}, false);
+  const Stored loud = plain(random_frame<std::uint16_t>(random, 40000), PixelType::u16);
+  for (const unsigned one_in : {3, 10, 200, 5000}) {
+    std::vector<std::uint16_t> values(40000);
+    for (auto& value : values) value = random() % one_in == 0 ? 1 + random() % 255 : 0;
+    for (Index i = 100; i < 40000; i += 4096) values[i] = 0xFFFF;  // Makes all the high planes alike.
+    const Stored frame = shuffled(plain(values, PixelType::u16), 4096);
+    expect_every_target(job, {frame}, {{values.begin(), values.end()}});
+    EXPECT_TRUE(job.run({frame}).row(0) == job.run({frame, loud}).row(0));
+  }
+}
+
 TEST(Engine, InvalidPixelsLeaveABinExactlyEmpty) {
   std::mt19937 random(5);
   Job job = random_job(random, 40000, {rule(7, ErrorModel::variance)}, true);

@@ -28,7 +28,7 @@ bool decode(Bytes stored, Bytes& plain) {
   const Index plain_size = std::ssize(plain);
   stored.resize(stored_size + lz4_padding);
   plain.resize(plain_size + lz4_padding);
-  const bool good = decode_lz4_block(stored.data(), stored_size, plain.data(), plain_size);
+  const bool good = decode_lz4_block(stored.data(), stored_size, plain.data(), plain_size) == plain_size;
   plain.resize(plain_size);
   return good;
 }
@@ -57,6 +57,31 @@ TEST(Lz4, RejectsEveryTruncationAndAWrongSize) {
       Bytes decoded(size);
       EXPECT_FALSE(decode(stored, decoded)) << target;
     }
+  });
+}
+
+TEST(Lz4, StopsEarlyOnlyWhereTheRemainingPlanesRepeatTheLast) {
+  test::for_each_target([](const char* target) {
+    std::mt19937 random(5);
+    constexpr Index plane = 256;
+    Index stopped_early = 0;
+    for (int trial = 0; trial < 500; ++trial) {
+      Bytes plain = repetitive_bytes(random, 300 + random() % 3000);
+      const Index period = trial % 4 == 0 ? 1 + random() % 300 : 1 << random() % 9;
+      while (plain.size() < 32 * plane) plain.push_back(plain[plain.size() - period]);
+      if (trial % 3 == 0) plain[plain.size() - 1 - random() % 8] ^= std::byte{4};
+      Bytes stored = test::compress_with_liblz4(plain);
+      stored.resize(stored.size() + lz4_padding);
+      Bytes decoded(plain.size() + lz4_padding);
+      const Index written = decode_lz4_block(stored.data(), std::ssize(stored) - lz4_padding, decoded.data(),
+                                             32 * plane, plane);
+      ASSERT_TRUE(written > 0 && written % plane == 0) << target;
+      stopped_early += static_cast<Index>(written < 32 * plane);
+      decoded.resize(written);
+      while (decoded.size() < plain.size()) decoded.push_back(decoded[decoded.size() - plane]);
+      ASSERT_EQ(decoded, plain) << target;
+    }
+    EXPECT_GT(stopped_early, 100);
   });
 }
 
