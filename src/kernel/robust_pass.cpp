@@ -19,7 +19,8 @@ RobustPass::RobustPass(std::span<const matrix::OutputRule> outputs, std::span<co
         begin = bin.member_end;
       }
     }
-    std::stable_sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) { return a.bin < b.bin; });
+    std::stable_sort(runs.begin(), runs.end(),
+                     [](const Run& a, const Run& b) { return a.bin / group_bins < b.bin / group_bins; });
     outputs_.push_back({i, outputs[i], std::move(runs)});
   }
   if (!empty()) values_.resize(pixels);
@@ -30,36 +31,43 @@ void RobustPass::integrate(ByteView pixels, const FrameUse& use, const Validity&
   for (const Output& output : outputs_) {
     const std::vector<Run>& runs = output.runs;
     std::size_t next = 0;
-    for (Index bin = 0; bin < output.rule.bins(); ++bin) {
-      samples_.count = 0;
-      for (; next < runs.size() && runs[next].bin == bin; ++next) {
+    for (Index first = 0; first < output.rule.bins(); first += group_bins) {
+      const Index count = std::min(group_bins, output.rule.bins() - first);
+      for (Samples& samples : samples_) samples.count = 0;
+      for (; next < runs.size() && runs[next].bin < first + count; ++next) {
         // Runs are short and far apart, which defeats the hardware's own prefetching.
-        const std::span<const Member> later = runs[std::min(next + 4, runs.size() - 1)].members;
+        const std::span<const Member> later = runs[std::min(next + 2 * group_bins, runs.size() - 1)].members;
         for (std::size_t i = 0; i < later.size(); i += 64 / sizeof(Member)) __builtin_prefetch(&later[i]);
-        collect(output, runs[next]);
+        const Run& soon = runs[std::min(next + group_bins, runs.size() - 1)];
+        if (soon.bin == first || soon.bin == first + count - 1) {
+          for (const Member& member : soon.members)
+            __builtin_prefetch(&values_[soon.slab * matrix::slab_pixels + member.pixel]);
+        }
+        collect(output, runs[next], samples_[runs[next].bin - first]);
       }
-      const BinSums sums = reducer_.reduce(output.rule, samples_);
-      rows.add(use, output.index, bin, {&sums, 1});
+      std::array<BinSums, group_bins> sums;
+      for (Index i = 0; i < count; ++i) sums[i] = reducer_.reduce(output.rule, samples_[i]);
+      rows.add(use, output.index, first, std::span(sums).first(count));
     }
   }
 }
 
-void RobustPass::collect(const Output& output, const Run& run) {
-  samples_.reserve_more(std::ssize(run.members));
+void RobustPass::collect(const Output& output, const Run& run, Samples& samples) const {
+  samples.reserve_more(std::ssize(run.members));
   const RobustRows slab = slabs_[run.slab].robust[output.index];
   const float* values = &values_[run.slab * matrix::slab_pixels];
   const float floor = output.rule.poisson_floor ? 1 : 0;
-  Index at = samples_.count;
+  Index at = samples.count;
   for (const Member& member : run.members) {
     const float raw = values[member.pixel];
     if (std::isnan(raw)) [[unlikely]]
       continue;
-    samples_.signal[at] = slab.dark.empty() ? raw : raw - slab.dark[member.pixel];
-    samples_.normalization[at] = member.normalization;
-    samples_.weight[at] = member.weight;
-    samples_.variance[at++] = slab.variance.empty() ? std::max(raw, floor) : slab.variance[member.pixel];
+    samples.signal[at] = slab.dark.empty() ? raw : raw - slab.dark[member.pixel];
+    samples.normalization[at] = member.normalization;
+    samples.weight[at] = member.weight;
+    samples.variance[at++] = slab.variance.empty() ? std::max(raw, floor) : slab.variance[member.pixel];
   }
-  samples_.count = at;
+  samples.count = at;
 }
 
 }  // namespace ringfold::kernel

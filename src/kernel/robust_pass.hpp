@@ -1,6 +1,8 @@
 // The results that are not linear. They need a bin's pixels together, so they work on whole frames.
 #pragma once
 
+#include <array>
+
 #include "kernel/packed_slab.hpp"
 #include "kernel/robust_bin.hpp"
 #include "kernel/rows.hpp"
@@ -17,6 +19,9 @@ class RobustPass {
   void integrate(ByteView pixels, const FrameUse& use, const Validity& validity, Rows& rows);
 
  private:
+  /// Neighbouring bins are collected together, since their pixels share cache lines and pages.
+  static constexpr Index group_bins = 8;
+
   /// A bin's members within one slab.
   struct Run {
     Index bin;
@@ -26,15 +31,15 @@ class RobustPass {
   struct Output {
     Index index;
     matrix::OutputRule rule;
-    std::vector<Run> runs;  ///< By bin, then by slab.
+    std::vector<Run> runs;  ///< By group of bins, then by slab.
   };
 
-  void collect(const Output& output, const Run& run);
+  void collect(const Output& output, const Run& run, Samples& samples) const;
 
   std::span<const PackedSlab> slabs_;
   std::vector<Output> outputs_;
   std::vector<float> values_;
-  Samples samples_;
+  std::array<Samples, group_bins> samples_;
   RobustBin reducer_;
 };
 
