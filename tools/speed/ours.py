@@ -1,0 +1,109 @@
+"""ringfold's side: making the stacks, and running the program as a user does."""
+
+import json
+import os
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from cases import AZIMUTHAL_BINS, POLARIZATION, RADIAL_BINS, Case
+
+CPUS = sorted(os.sched_getaffinity(0))
+Words = Sequence[str | Path]
+
+
+@dataclass
+class Run:
+    report: dict[str, Any]
+    wall_seconds: float
+    peak_bytes: int
+
+    @property
+    def seconds(self) -> float:
+        """From the first read to the result on disk."""
+        return float(self.report["phases"]["integrate"] + self.report["phases"]["merge"])
+
+    @property
+    def rate(self) -> float:
+        return float(self.report["frames_integrated"] / self.seconds)
+
+    @property
+    def writing_share(self) -> float:
+        return float(
+            (self.report["ranks"][0]["phases"]["write"] + self.report["phases"]["merge"]) / self.seconds
+        )
+
+
+def command(cpus: Sequence[int], *words: str | Path) -> list[str]:
+    """One rank on each of the CPUs."""
+    launcher = (
+        ["mpirun", "--allow-run-as-root", "--bind-to", "none", "-n", str(len(cpus))] if len(cpus) > 1 else []
+    )
+    return ["taskset", "-c", ",".join(map(str, cpus)), *launcher, os.environ["RINGFOLD"], *map(str, words)]
+
+
+class Workspace:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def stack(self, scene: str, frames: int) -> Path:
+        frames = max(frames, 512)
+        path = self.folder / f"{scene}-{frames}.h5"
+        if not path.exists():
+            subprocess.run(
+                command(CPUS, "simulate", "--scene", scene, "--frames", str(frames), "-o", path), check=True
+            )
+        return path
+
+    def corrections(self, stack: Path) -> tuple[Path, Path]:
+        """A mask of scattered pixels and a beam stop's arm, and a flat field."""
+        mask_path, flat_path = self.folder / "mask.npy", self.folder / "flat.npy"
+        if not flat_path.exists():
+            with h5py.File(stack) as file:
+                shape = file["entry/data/data"].shape[1:]
+            random = np.random.default_rng(1)
+            mask = random.random(shape) < 0.001
+            mask[shape[0] // 2 - 20 : shape[0] // 2 + 20, : shape[1] // 2] = True
+            np.save(mask_path, mask.astype(np.uint8))
+            np.save(flat_path, random.uniform(0.9, 1.1, shape).astype(np.float32))
+        return mask_path, flat_path
+
+    def correction_options(self, stack: Path) -> Words:
+        mask, flat = self.corrections(stack)
+        return ["--mask", mask, "--flat", flat, "--polarization", str(POLARIZATION)]
+
+    def options(self, case: Case) -> Words:
+        stack = self.stack(case.scene, case.frames)
+        words: list[str | Path] = [stack, "--poni", stack.with_suffix(".poni"), "--frames", f":{case.frames}"]
+        words += ["--npt", str(RADIAL_BINS), "--split", case.split, "--reducer", case.reducer]
+        if case.cake:
+            words += ["--npt-azim", str(AZIMUTHAL_BINS)]
+        if case.corrected:
+            words += self.correction_options(stack)
+        if case.error_model:
+            words += ["--error-model", case.error_model]
+        return words
+
+    def result(self, name: str = "result") -> Path:
+        return self.folder / f"{name}.h5"
+
+    def integrate(self, options: Words, cpus: Sequence[int] = CPUS[-1:], name: str = "result") -> Run:
+        output, report = self.result(name), self.folder / f"{name}.json"
+        output.unlink(missing_ok=True)
+        peak = self.folder / f"{name}.kilobytes"
+        words = command(cpus, "integrate", *options, "-o", output, "--report", report)
+        start = time.perf_counter()
+        # A child of ours would start with this process's peak; one of `time` starts afresh.
+        done = subprocess.run(
+            ["time", "-f", "%M", "-o", peak, *words], capture_output=True, text=True, check=False
+        )
+        seconds = time.perf_counter() - start
+        if done.returncode != 0:
+            raise SystemExit(f"{' '.join(words)} failed:\n{done.stderr}")
+        return Run(json.loads(report.read_text()), seconds, 1024 * int(peak.read_text()))
