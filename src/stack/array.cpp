@@ -18,6 +18,12 @@ Index Layout::chunk_bytes() const {
   return bytes;
 }
 
+Index Layout::frames_per_chunk() const {
+  Index count = 1;
+  for (std::size_t axis = 0; axis + 2 < shape.size(); ++axis) count *= chunk_shape[axis];
+  return count;
+}
+
 void Layout::validate() const {
   const std::string name = address.text();
   if (shape.size() < 2) {

@@ -32,6 +32,12 @@ struct Layout {
   FrameShape frame_shape() const { return {shape[shape.size() - 2], shape.back()}; }
   Index frames() const;
   Index chunk_bytes() const;
+  Index frame_bytes() const { return frame_shape().pixels() * size_of(type); }
+  Index frames_per_chunk() const;
+  /// Each chunk is some frames, end to end.
+  bool has_whole_frames() const {
+    return chunk_shape.back() == shape.back() && chunk_shape[shape.size() - 2] == shape[shape.size() - 2];
+  }
   /// Refuses a layout that is inconsistent or beyond base/limits.hpp.
   void validate() const;
   void fields(auto& visit) { visit(address, shape, chunk_shape, type, chain); }
@@ -85,6 +91,9 @@ class Array {
 
   /// Closes files and drops caches. The array may be used again.
   virtual void rest() {}
+
+  /// Its file is known to be damaged, so that looking for lost chunks before the run is worth the time.
+  virtual bool is_damaged() const { return false; }
 
   /// For `inspect`: the codec's name, where the chain does not tell it.
   virtual std::string codec_name() const { return codec::name_of(layout_.chain); }

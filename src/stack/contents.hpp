@@ -33,9 +33,10 @@ struct Piece {
 /// Consecutive frames of an input. Exactly one of `pieces`, `missing` and `unopened` is set.
 struct Segment {
   Index frames = 0;
-  std::vector<Piece> pieces{};  ///< One, or several with windows where modules are stored apart.
-  std::uint64_t gap_value = 0;  ///< The little-endian pixel between windows.
-  std::string missing{};        ///< Why the frames do not exist. They keep their numbers.
+  std::vector<Piece> pieces{};      ///< One, or several with windows where modules are stored apart.
+  std::uint64_t gap_value = 0;      ///< The little-endian pixel between windows.
+  std::optional<PixelType> type{};  ///< What the pieces are converted to, if not the first one's type.
+  std::string missing{};            ///< Why the frames do not exist. They keep their numbers.
   std::string missing_file{};
   std::vector<std::string> unopened{};  ///< Files that only workers open, with equal shares of the frames.
 };
@@ -73,12 +74,13 @@ struct MasterGeometry {
 
 struct Metadata {
   std::vector<Index> scan_shape;  ///< Two axes or more, whose product is the frame count; or empty.
+  bool zigzag = false;            ///< The motors show that every other line of the scan runs backwards.
   std::vector<Series> motors;
   std::optional<Image<std::uint8_t>> pixel_mask;  ///< 1 is masked.
   std::optional<MasterGeometry> geometry;
   bool flat_applied = false;  ///< The detector has applied its own flat field.
 
-  void fields(auto& visit) { visit(scan_shape, motors, pixel_mask, geometry, flat_applied); }
+  void fields(auto& visit) { visit(scan_shape, zigzag, motors, pixel_mask, geometry, flat_applied); }
 };
 
 struct Contents {
@@ -94,6 +96,15 @@ struct Contents {
   /// Adds all of an array's frames. The first array sets the shape and type; another shape is refused.
   void append(std::shared_ptr<Array> array);
 };
+
+/// Adds `segment`, as part of the last one where it continues it.
+void append(std::vector<Segment>& segments, Segment segment);
+
+/// `count` frames of a segment: first, first + step, ...
+Segment part_of(const Segment& segment, Index first, Index step, Index count);
+
+/// Likewise across segments. The result is shorter where they end too soon.
+std::vector<Segment> select(const std::vector<Segment>& segments, Index first, Index step, Index count);
 
 /// One array, with its scan shape if it has two scan axes or more.
 Contents contents_of(std::string format, std::shared_ptr<Array> array);

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "base/frame.hpp"
-#include "stack/contents.hpp"
+#include "stack/task.hpp"
 
 namespace ringfold::stack {
 
@@ -32,6 +32,7 @@ class Reader {
   /// Queues a task from Stack::describe(). Queue the next one early, and its first bytes are fetched while
   /// the last batch of the present one is computed.
   void push(ByteView task);
+  void push(Task task);
 
   /// The oldest task's next frames, in the order in which they were listed: batch_frames of them, or fewer
   /// at its end or where memory is short. One empty batch ends each task. A frame that cannot be read has
