@@ -51,7 +51,7 @@ struct StackInfo {
 
 struct Origin {
   Index file = 0;   ///< In Stack::files().
-  Index index = 0;  ///< Among that file's frames.
+  Index index = 0;  ///< Among that file's frames; -1 for a frame that the file lacks.
 };
 
 /// Frames that are known to be lost before anything is read: those of an absent or short data file.
@@ -104,6 +104,12 @@ stack::Reader make_reader(const stack::ReadOptions& options);
 
 /// A mask, dark or flat from any source. Several frames give their mean, with a notice. Throws Refused.
 Image<double> read_image(const std::string& spec, Notices& notices);
+
+struct MeanImage {
+  Image<double> image;
+  Index frames = 0;
+};
+MeanImage read_mean_image(const std::string& spec, Notices& notices);
 
 /// A whole numeric HDF5 dataset, "FILE::/dataset", flattened. Throws Refused.
 stack::Series read_values(const std::string& spec);

@@ -1,10 +1,17 @@
 #include "stack/array.hpp"
 
 #include <algorithm>
+#include <cerrno>
 
 #include "base/limits.hpp"
 
 namespace ringfold::stack {
+
+Fault fault_of(const Error& error) {
+  if (const auto* io = dynamic_cast<const IoError*>(&error))
+    return io->code() == ENOENT ? Fault::missing : Fault::unreadable;
+  return dynamic_cast<const MissingData*>(&error) != nullptr ? Fault::missing : Fault::corrupt;
+}
 
 Index Layout::frames() const {
   Index count = 1;
@@ -40,6 +47,12 @@ void Layout::validate() const {
   limits::product(chunk_shape, limits::chunk_bytes / size_of(type), name + ": a chunk's pixels");
   const auto grid = grid_of(*this);
   limits::product(std::span(grid).last(2), limits::chunks_per_frame, name + ": the chunks of one frame");
+}
+
+void Layout::check_stored_size(Index bytes) const {
+  if (bytes < 0 || bytes > 4 * chunk_bytes() + (1 << 20)) {
+    throw CorruptData("a chunk of ", chunk_bytes(), " bytes claims to be stored in ", bytes);
+  }
 }
 
 void Array::read(Index /*chunk*/, std::span<std::byte> /*pixels*/) {

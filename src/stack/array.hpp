@@ -7,10 +7,20 @@
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "base/error.hpp"
+#include "base/frame.hpp"
 #include "base/pixel_type.hpp"
 #include "codec/codec.hpp"
 
 namespace ringfold::stack {
+
+/// A frame's bytes do not exist: a file is absent, or a chunk was never written.
+class MissingData : public CorruptData {
+ public:
+  using CorruptData::CorruptData;
+};
+
+Fault fault_of(const Error& error);
 
 /// INPUT[::dataset].
 struct Address {
@@ -40,6 +50,8 @@ struct Layout {
   }
   /// Refuses a layout that is inconsistent or beyond base/limits.hpp.
   void validate() const;
+  /// Throws CorruptData if no codec would store a chunk in that many bytes.
+  void check_stored_size(Index bytes) const;
   void fields(auto& visit) { visit(address, shape, chunk_shape, type, chain); }
 };
 

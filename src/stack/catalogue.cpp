@@ -174,6 +174,7 @@ Group Catalogue::describe_group(std::span<const Index> frames, Task& task) {
   } catch (const Error& error) {
     group.parts.clear();
     group.error = error.what();
+    group.fault = fault_of(error);
   }
   return group;
 }
@@ -207,7 +208,7 @@ Part Catalogue::describe_part(std::span<const Index> frames, std::size_t piece_n
          column * tile.columns < window.from_column + window.size.columns; ++column) {
       const Index number = place.box * tiles.pixels() + row * tiles.columns + column;
       Chunk chunk = piece.array->locate(number);
-      if (chunk.kind == Chunk::Kind::missing) throw CorruptData(chunk.cause);
+      if (chunk.kind == Chunk::Kind::missing) throw MissingData(chunk.cause);
       part.chunks.emplace_back(number, std::move(chunk));
     }
   }

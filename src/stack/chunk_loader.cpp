@@ -4,6 +4,7 @@
 #include <cerrno>
 
 #include "base/error.hpp"
+#include "base/stopwatch.hpp"
 #include "stack/catalogue.hpp"
 #include "stack/pixels.hpp"
 
@@ -92,13 +93,18 @@ ChunkLoader::Extent ChunkLoader::extent_of(const Layout& layout, const Chunk& ch
     throw;
   }
   if (chunk.length == Chunk::whole_file) extent.length = extent.file->size() - chunk.offset;
-  // No codec stores pixels in four times their size.
-  if (extent.offset < 0 || extent.length < 0 || extent.length > 4 * layout.chunk_bytes() + (1 << 20) ||
-      extent.offset > INT64_MAX - extent.length) {
-    throw CorruptData("a chunk of ", layout.chunk_bytes(), " bytes claims ", extent.length,
-                      " bytes at offset ", extent.offset);
-  }
+  layout.check_stored_size(extent.length);
+  if (extent.offset < 0 || extent.offset > INT64_MAX / 2)
+    throw CorruptData("a chunk claims offset ", extent.offset);
   return extent;
+}
+
+void ChunkLoader::undo_chain(const Layout& layout, std::uint32_t skipped, ByteView stored,
+                             std::span<std::byte> pixels) {
+  const Stopwatch watch;
+  effort.bytes_read += std::ssize(stored);
+  codec::decode(layout.chain, skipped, stored, pixels);
+  effort.decode_seconds += watch.seconds();
 }
 
 void ChunkLoader::decode_bytes(const Layout& layout, const Chunk& chunk, std::span<std::byte> pixels) {
@@ -108,7 +114,7 @@ void ChunkLoader::decode_bytes(const Layout& layout, const Chunk& chunk, std::sp
     MappedStream stream;
     stream.open(extent.file, extent.offset, extent.length);
     try {
-      codec::decode(layout.chain, chunk.skipped, stream.window(0, extent.length), pixels);
+      undo_chain(layout, chunk.skipped, stream.window(0, extent.length), pixels);
     } catch (const CorruptData&) {
       stream.verify();  // If the file shrank, that is the cause.
       throw;
@@ -116,29 +122,35 @@ void ChunkLoader::decode_bytes(const Layout& layout, const Chunk& chunk, std::sp
     return stream.verify();
   }
   if (applied_steps(layout.chain, chunk.skipped).first == 0 && extent.length == std::ssize(pixels)) {
+    effort.bytes_read += extent.length;
     return extent.file->read(extent.offset, pixels);
   }
   const auto stored = stored_.take(extent.length);
   extent.file->read(extent.offset, stored);
-  codec::decode(layout.chain, chunk.skipped, stored, pixels);
+  undo_chain(layout, chunk.skipped, stored, pixels);
 }
 
 void ChunkLoader::decode(const Task& task, const Part& part, std::size_t chunk_in_part,
                          std::span<std::byte> pixels) {
   const Layout& layout = task.layouts[part.layout];
   const auto& [number, chunk] = part.chunks[chunk_in_part];
+  ++effort.chunks_decoded;
   switch (chunk.kind) {
     case Chunk::Kind::bytes:
       return decode_bytes(layout, chunk, pixels);
     case Chunk::Kind::fill:
       return fill_pixels(chunk.fill, layout.type, pixels);
     case Chunk::Kind::missing:
-      throw CorruptData(chunk.cause);
-    case Chunk::Kind::decoded:
-      return array(task, part).read(number, pixels);
+      throw MissingData(chunk.cause);
+    case Chunk::Kind::decoded: {
+      const Stopwatch watch;
+      array(task, part).read(number, pixels);
+      effort.decode_seconds += watch.seconds();
+      return;
+    }
     case Chunk::Kind::fetched:
       const Array::Stored stored = array(task, part).fetch(number, stored_);
-      return codec::decode(layout.chain, stored.skipped, stored.bytes, pixels);
+      return undo_chain(layout, stored.skipped, stored.bytes, pixels);
   }
 }
 
@@ -148,7 +160,9 @@ void ChunkLoader::assemble(const Task& task, const Group& group, std::span<std::
     const auto tile = tile_.take(task.layouts[part.layout].chunk_bytes());
     for (std::size_t i = 0; i < part.chunks.size(); ++i) {
       decode(task, part, i, tile);
+      const Stopwatch watch;
       scatter(task, group, part, part.chunks[i].first, tile, frames);
+      effort.decode_seconds += watch.seconds();
     }
   }
 }

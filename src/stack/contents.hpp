@@ -66,6 +66,11 @@ struct MasterGeometry {
   /// If not empty, the numbers above are not the whole geometry, for this reason (a detector on a swung arm).
   std::string unusable;
 
+  bool is_like(const MasterGeometry& other) const {
+    return distance_m == other.distance_m && beam_center_row == other.beam_center_row &&
+           beam_center_column == other.beam_center_column && wavelength_m == other.wavelength_m;
+  }
+
   void fields(auto& visit) {
     visit(file, description, distance_m, beam_center_row, beam_center_column, pixel_height_m, pixel_width_m,
           wavelength_m, sensor_thickness_m, sensor_material, unusable);
@@ -91,6 +96,7 @@ struct Contents {
   Metadata metadata;
   /// Files whose change changes the input, beside the input itself and each array's own path.
   std::vector<std::string> other_files;
+  std::string dataset{};  ///< Where in the file the frames were found, for formats that have to look.
 
   Index frames() const;
   /// Adds all of an array's frames. The first array sets the shape and type; another shape is refused.

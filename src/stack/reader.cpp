@@ -109,6 +109,8 @@ class Reader::State {
     return {std::span(frames_).first(count_), std::span(numbers_).first(count_)};
   }
 
+  Effort effort() const { return loader_.effort; }
+
   void clear() {
     jobs_.clear();
     count_ = 0;
@@ -203,6 +205,7 @@ class Reader::State {
       jobs_.push_front({std::move(inner), true});
     } catch (const Error& error) {
       group.error = error.what();
+      group.fault = fault_of(error);
     }
   }
 
@@ -210,6 +213,7 @@ class Reader::State {
   bool begin_group(const Task& task, const Group& group) {
     pixels_ = {};
     error_ = group.error;
+    fault_ = group.fault;
     try {
       way_ = way_of(task, group);
       const Index needed = bytes_needed(task, group, way_);
@@ -223,6 +227,7 @@ class Reader::State {
     } catch (const Error& error) {
       way_ = Way::failed;
       error_ = error.what();
+      fault_ = fault_of(error);
     }
     return true;
   }
@@ -246,7 +251,7 @@ class Reader::State {
     const Group& group = job.task.groups[job.group];
     Frame& frame = frames_[count_];
     Slot& slot = slots_[count_];
-    frame = {nullptr, Encoding::pixels, group.type, error_};
+    frame = {nullptr, Encoding::pixels, group.type, error_, way_ == Way::failed ? fault_ : Fault::corrupt};
     try {
       if (way_ == Way::streamed) {
         stream(job.task, group.parts.front(), job.frame_in_group, slot, frame);
@@ -261,6 +266,7 @@ class Reader::State {
       }
     } catch (const Error& error) {
       frame.error = error.what();
+      frame.fault = fault_of(error);
     }
     numbers_[count_++] = job.task.frames[job.frame];
     job.advance(1);
@@ -285,6 +291,7 @@ class Reader::State {
       extent.length = layout.frame_bytes();
       extent.offset += part.places[frame_in_group] * extent.length;
     }
+    loader_.effort.bytes_read += extent.length;
     if (options_.route == Route::mmap) {
       slot.mapped.open(std::move(extent.file), extent.offset, extent.length);
       frame.bytes = &slot.mapped;
@@ -297,6 +304,7 @@ class Reader::State {
   void fetch(const Task& task, const Part& part, Slot& slot, Frame& frame) {
     const Layout& layout = task.layouts[part.layout];
     const Array::Stored stored = loader_.array(task, part).fetch(part.chunks.front().first, slot.fetched);
+    loader_.effort.bytes_read += std::ssize(stored.bytes);
     if (is_kernel_chunk(layout, stored.skipped)) {
       frame.encoding = Encoding::bitshuffle_lz4;
     } else {
@@ -314,6 +322,7 @@ class Reader::State {
   // The group that is being handed out.
   Way way_ = Way::failed;
   std::string error_;
+  Fault fault_ = Fault::corrupt;
   std::span<std::byte> pixels_;
 
   // The batch.
@@ -334,6 +343,7 @@ Reader::~Reader() = default;
 void Reader::push(ByteView task) { state_->push(from_wire<Task>(task)); }
 void Reader::push(Task task) { state_->push(std::move(task)); }
 Batch Reader::next() { return state_->next(); }
+Reader::Effort Reader::effort() const { return state_->effort(); }
 void Reader::clear() { state_->clear(); }
 
 bool copy_pixels(Frame& frame, PixelType type, std::span<std::byte> pixels) {
@@ -352,9 +362,10 @@ bool copy_pixels(Frame& frame, PixelType type, std::span<std::byte> pixels) {
         done += std::ssize(piece);
       }
     }
-    frame.bytes->window(frame.bytes->size(), 0);
+    frame.bytes->confirm();
   } catch (const Error& error) {
     frame.error = error.what();
+    frame.fault = fault_of(error);
   }
   return frame.error.empty();
 }

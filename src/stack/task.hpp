@@ -36,9 +36,10 @@ struct Group {
   std::uint64_t gap_value = 0;
   std::vector<Part> parts;
   std::string error;
+  Fault fault = Fault::missing;
   std::optional<Unopened> unopened;
 
-  void fields(auto& visit) { visit(frames, type, gap_value, parts, error, unopened); }
+  void fields(auto& visit) { visit(frames, type, gap_value, parts, error, fault, unopened); }
 };
 
 struct Task {

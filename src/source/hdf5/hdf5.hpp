@@ -7,4 +7,8 @@ namespace ringfold::source {
 /// HDF5 in all its dialects: NeXus, Dectris, Lima, BLISS and HyperSpy.
 Format hdf5_format();
 
+/// A numeric dataset, flattened. If `frames` says where the file's frames are, a relative path is also
+/// looked for beside them, in their entry and in its `measurement`. Throws Refused.
+stack::Series read_hdf5_values(const stack::Address& address, const std::optional<std::string>& frames);
+
 }  // namespace ringfold::source

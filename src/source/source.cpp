@@ -1,0 +1,171 @@
+#include "source/source.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/wire.hpp"
+#include "source/hdf5/hdf5.hpp"
+#include "source/inputs.hpp"
+#include "source/state.hpp"
+#include "stack/visit.hpp"
+
+namespace ringfold::source {
+namespace {
+
+bool selects_any(const Slice& slice, Range frames) {
+  const Index step = std::abs(slice.step);
+  const Index lowest = std::min(slice.first, slice[slice.count - 1]);
+  const Index next = ceil_div(std::max<Index>(frames.begin - lowest, 0), step);
+  return next < slice.count && lowest + next * step < frames.end;
+}
+
+void add_gap(std::vector<Gap>& gaps, Range frames, const std::string& cause) {
+  if (!gaps.empty() && gaps.back().frames.end == frames.begin && gaps.back().cause == cause) {
+    gaps.back().frames.end = frames.end;
+  } else {
+    gaps.push_back({frames, cause});
+  }
+}
+
+stack::Reader::Opener opener_for(stack::ReadOptions options) {
+  options.frames_only = true;
+  return [options](const stack::Address& address) {
+    if (!file_exists(address.path)) throw stack::MissingData(address.path, " does not exist");
+    Notices said_by_rank_0;
+    return open_input(address, options, said_by_rank_0);
+  };
+}
+
+/// Makes the values as many as the frames from `frames.begin` on; NaN stands for those of unselected frames.
+void fit_values(std::vector<double>& values, Range frames, const Slice& selected, const std::string& name,
+                Notices& notices) {
+  const std::string counts = concat(name, " has ", values.size(), " values for ", frames.size(), " frames");
+  if (std::ssize(values) > frames.size()) notices.push_back(counts + "; the first are used");
+  if (std::ssize(values) < frames.size() &&
+      selects_any(selected, {frames.begin + std::ssize(values), frames.end})) {
+    throw Refused(counts, "; name a dataset with one for each, or choose fewer frames with --frames");
+  }
+  values.resize(frames.size(), NAN);
+}
+
+}  // namespace
+
+Stack::Stack(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Stack::Stack(Stack&&) noexcept = default;
+Stack& Stack::operator=(Stack&&) noexcept = default;
+Stack::~Stack() = default;
+
+const StackInfo& Stack::info() const { return state_->info; }
+const std::vector<SourceFile>& Stack::files() const { return state_->files; }
+std::vector<bool> Stack::arrange(std::span<Index> frames) const { return state_->catalogue.arrange(frames); }
+Bytes Stack::describe(std::span<const Index> frames) { return to_wire(state_->catalogue.describe(frames)); }
+
+Origin Stack::origin(Index frame) const {
+  const Index number = state_->catalogue.segment_of(frame);
+  const stack::Segment& segment = state_->catalogue.segments()[number];
+  const Index file = state_->segment_files[number];
+  const Index index = frame - state_->catalogue.frames_of(number).begin;
+  if (!segment.unopened.empty()) {
+    const Index per_file = segment.frames / std::ssize(segment.unopened);
+    return {file + index / per_file, index % per_file};
+  }
+  if (segment.pieces.empty()) return {file, -1};
+  const stack::Piece& piece = segment.pieces.front();
+  return {file, piece.first + index * piece.step};
+}
+
+std::string Stack::name_frame(Index frame) const {
+  const Origin from = origin(frame);
+  const std::string& path = state_->files[from.file].path;
+  const std::string nearby = std::filesystem::path(path).lexically_proximate(std::filesystem::current_path());
+  return concat(nearby.starts_with("..") ? path : nearby, ", frame ", frame,
+                from.index == frame || from.index < 0 ? "" : concat(" (", from.index, " in that file)"));
+}
+
+std::vector<Gap> Stack::gaps() const {
+  stack::Catalogue& catalogue = state_->catalogue;
+  std::vector<Gap> gaps;
+  for (Index number = 0; number < std::ssize(catalogue.segments()); ++number) {
+    const stack::Segment& segment = catalogue.segments()[number];
+    const Range frames = catalogue.frames_of(number);
+    if (!segment.missing.empty()) add_gap(gaps, frames, segment.missing);
+    for (Index i = 0; i < std::ssize(segment.unopened); ++i) {
+      const Index per_file = segment.frames / std::ssize(segment.unopened);
+      if (state_->files[state_->segment_files[number] + i].size > 0) continue;
+      add_gap(gaps, {frames.begin + i * per_file, frames.begin + (i + 1) * per_file},
+              segment.unopened[i] + " is missing or empty");
+    }
+    if (std::none_of(segment.pieces.begin(), segment.pieces.end(),
+                     [](const stack::Piece& piece) { return piece.array->is_damaged(); }))
+      continue;
+    for (Index frame = frames.begin; frame < frames.end; ++frame) {
+      const std::string error = catalogue.describe({&frame, 1}).groups.front().error;
+      if (!error.empty()) add_gap(gaps, {frame, frame + 1}, error);
+    }
+  }
+  std::erase_if(gaps, [this](const Gap& gap) { return !selects_any(state_->info.selected, gap.frames); });
+  return gaps;
+}
+
+stack::Series Stack::read_values(const std::string& spec, Notices& notices) const {
+  const StackInfo& stack = state_->info;
+  if (!spec.starts_with("::")) {
+    stack::Series series = source::read_values(spec);
+    fit_values(series.values, {0, stack.frames}, stack.selected, spec, notices);
+    return series;
+  }
+  stack::Series joined;
+  for (const State::Input& input : state_->inputs) {
+    const stack::Address address{input.address.path, spec.substr(2)};
+    stack::Series series = read_hdf5_values(address, input.address.dataset);
+    const Index first = std::ssize(joined.values);
+    fit_values(series.values, {first, first + input.frames}, stack.selected, address.text(), notices);
+    joined.values.insert(joined.values.end(), series.values.begin(), series.values.end());
+    joined.name = series.name;
+    joined.units = series.units;
+  }
+  return joined;
+}
+
+stack::Reader make_reader(const stack::ReadOptions& options) { return {options, opener_for(options)}; }
+
+MeanImage read_mean_image(const std::string& spec, Notices& notices) {
+  stack::ReadOptions options;
+  options.frames_only = true;
+  MeanImage mean;
+  for (const stack::Address& address : expand_input(spec, options, notices)) {
+    const stack::Contents contents = open_input(address, options, notices);
+    if (mean.frames > 0 && contents.shape != mean.image.shape) {
+      throw Refused(address.text(), " is ", contents.shape.text(), ", but the images before it are ",
+                    mean.image.shape.text(), "; name images of one shape");
+    }
+    mean.image.shape = contents.shape;
+    stack::visit_frames(contents, address.text(), [&](std::vector<double>& frame) {
+      std::vector<double>& sum = mean.image.values;
+      if (mean.frames++ == 0) return sum.swap(frame);
+      std::transform(sum.begin(), sum.end(), frame.begin(), sum.begin(), std::plus<>());
+    });
+  }
+  if (mean.frames == 0) throw Refused(spec, " holds no image; check the file");
+  if (mean.frames > 1) {
+    for (double& value : mean.image.values) value /= static_cast<double>(mean.frames);
+    notices.push_back(concat(spec, " holds ", mean.frames, " frames; their mean is used"));
+  }
+  return mean;
+}
+
+Image<double> read_image(const std::string& spec, Notices& notices) {
+  return read_mean_image(spec, notices).image;
+}
+
+stack::Series read_values(const std::string& spec) {
+  const stack::Address address = parse_address(spec);
+  if (address.path.empty() || address.dataset.empty())
+    throw Refused(spec, " names no dataset in a file; write FILE::/path/to/values");
+  return read_hdf5_values(address, std::nullopt);
+}
+
+}  // namespace ringfold::source

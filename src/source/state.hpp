@@ -1,0 +1,23 @@
+// The inside of source::Stack, for this layer alone.
+#pragma once
+
+#include "source/source.hpp"
+#include "stack/catalogue.hpp"
+
+namespace ringfold::source {
+
+struct Stack::State {
+  struct Input {
+    stack::Address address;  ///< With the path to its frames, where the format has one.
+    Index frames = 0;
+  };
+
+  stack::ReadOptions options;
+  StackInfo info;
+  std::vector<Input> inputs;
+  std::vector<SourceFile> files;
+  std::vector<Index> segment_files;  ///< Each segment's file; for unopened ones, the first of a run.
+  stack::Catalogue catalogue;
+};
+
+}  // namespace ringfold::source
