@@ -168,7 +168,7 @@ def memory(space: Workspace) -> Iterable[Sequence[str]]:
             [*[stack] * -(-frames // 512), "--poni", stack.with_suffix(".poni"), "--frames", f":{frames}"]
         )
         matrix = run.report["matrix_bytes"] / 1e6
-        beside = run.peak_bytes / 1e6 - matrix
+        beside = run.report["ranks"][0]["peak_bytes"] / 1e6 - matrix
         yield [f"{frames:,}", f"{matrix:.0f}", f"{beside:.0f}", f"under 500: {verdict(beside < 500)}"]
 
 

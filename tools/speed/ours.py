@@ -21,7 +21,6 @@ Words = Sequence[str | Path]
 class Run:
     report: dict[str, Any]
     wall_seconds: float
-    peak_bytes: int
 
     @property
     def seconds(self) -> float:
@@ -96,14 +95,10 @@ class Workspace:
     def integrate(self, options: Words, cpus: Sequence[int] = CPUS[-1:], name: str = "result") -> Run:
         output, report = self.result(name), self.folder / f"{name}.json"
         output.unlink(missing_ok=True)
-        peak = self.folder / f"{name}.kilobytes"
         words = command(cpus, "integrate", *options, "-o", output, "--report", report)
         start = time.perf_counter()
-        # A child of ours would start with this process's peak; one of `time` starts afresh.
-        done = subprocess.run(
-            ["time", "-f", "%M", "-o", peak, *words], capture_output=True, text=True, check=False
-        )
+        done = subprocess.run(words, capture_output=True, text=True, check=False)
         seconds = time.perf_counter() - start
         if done.returncode != 0:
             raise SystemExit(f"{' '.join(words)} failed:\n{done.stderr}")
-        return Run(json.loads(report.read_text()), seconds, 1024 * int(peak.read_text()))
+        return Run(json.loads(report.read_text()), seconds)

@@ -83,7 +83,7 @@ class Pipeline:
                     compared &= (mean.radial > 3 * step) & (abs(mean.radial - first_pixel) > 2 * step)
                 distance = abs(found - expected)[compared]
                 outside = ~(distance <= 2 * (2e-5 * abs(expected) + 1e-3 * mean.sigma)[compared])
-                # Rounding can tip a pixel over a clipping limit or a median onto its neighbour, in a few bins.
+                # In a few bins, rounding tips a pixel over a clipping limit or a median onto a neighbour.
                 tipped = (
                     self.case.reducer != "mean"
                     and outside.mean() < 0.02
