@@ -92,6 +92,13 @@ File::File(std::string path, Mode mode) {
   *this = std::move(opened);
 }
 
+File File::adopt(int descriptor, std::string name) {
+  File file;
+  file.path_ = std::move(name);
+  file.descriptor_ = descriptor;
+  return file;
+}
+
 File::~File() {
   if (is_open()) ::close(descriptor_);
 }

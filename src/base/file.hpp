@@ -37,6 +37,8 @@ class File {
   File() = default;
   /// Refuses anything but a regular file, and never waits on a pipe.
   explicit File(std::string path, Mode mode = Mode::read);
+  /// Takes over an open descriptor. `name` is for messages.
+  static File adopt(int descriptor, std::string name);
   File(File&& other) noexcept
       : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
   File& operator=(File&& other) noexcept {

@@ -28,8 +28,11 @@ struct Pattern {
   bool solid_angle_applied = false;
   bool polarization_applied = false;
   NamedTexts parameters;  ///< Settings of this result alone, beside Description::parameters.
+  double empty = 0;       ///< The value of a bin without pixels.
 
-  void fields(auto& visit) { visit(name, axes, solid_angle_applied, polarization_applied, parameters); }
+  void fields(auto& visit) {
+    visit(name, axes, solid_angle_applied, polarization_applied, parameters, empty);
+  }
 };
 
 /// `rows` consecutive rows that begin with the frames first, first + step, ... of one file.

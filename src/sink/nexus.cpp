@@ -97,6 +97,7 @@ void write_map(hid_t entry, const Description& description, const Pattern& patte
     if (!scan.axes[index].centres.empty()) axes[index] = names.take_like(scan.axes[index].name);
   }
   const h5::Handle map = create_data(entry, "map", pattern, axes);
+  h5::set_integer(map, "zigzag", scan.zigzag ? 1 : 0);
   for (std::size_t index = 0; index < scan.axes.size(); ++index) {
     if (axes[index] != ".") write_axis(map, axes[index], scan.axes[index]);
   }
@@ -161,6 +162,7 @@ void write_pattern(hid_t entry, const Description& description, std::size_t inde
   write_setup(entry, description, pattern.parameters);
 
   const h5::Handle data = create_data(entry, "data", pattern, {"."});
+  h5::write_number(entry, "reduction/empty_bin_value", pattern.empty);
   std::vector<Column> columns;
   for (std::size_t field = 0; field < target.columns.size(); ++field) {
     if (description.layout.columns[field].output != static_cast<Index>(index)) continue;

@@ -7,17 +7,7 @@
 namespace ringfold::sink {
 namespace {
 
-Index points_of(const Scan& scan) {
-  return std::accumulate(scan.shape.begin(), scan.shape.end(), Index{1}, std::multiplies<>());
-}
-
 bool runs_backwards(const Scan& scan, Index row) { return scan.zigzag && row / scan.shape.back() % 2 == 1; }
-
-/// Where a row belongs, counting the scan's points in C order.
-Index point_of(const Scan& scan, Index row) {
-  const Index width = scan.shape.back();
-  return runs_backwards(scan, row) ? row - row % width + (width - 1 - row % width) : row;
-}
 
 /// Of one whole row, at a point of the scan.
 h5::Selection at_point(const Scan& scan, std::span<const Index> view_shape, Index point) {
@@ -32,6 +22,15 @@ h5::Selection at_point(const Scan& scan, std::span<const Index> view_shape, Inde
 }
 
 }  // namespace
+
+Index points_of(const Scan& scan) {
+  return std::accumulate(scan.shape.begin(), scan.shape.end(), Index{1}, std::multiplies<>());
+}
+
+Index point_of(const Scan& scan, Index row) {
+  const Index width = scan.shape.back();
+  return runs_backwards(scan, row) ? row - row % width + (width - 1 - row % width) : row;
+}
 
 h5::VirtualDataset scan_view(const Scan& scan, Index rows, const Column& column) {
   std::vector<Index> shape = scan.shape;

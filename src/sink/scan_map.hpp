@@ -9,6 +9,10 @@
 
 namespace ringfold::sink {
 
+Index points_of(const Scan& scan);
+/// Where a row belongs, counting the scan's points in C order.
+Index point_of(const Scan& scan, Index row);
+
 /// A view of the column, which lies in the same file, with the scan's axes in place of its first.
 h5::VirtualDataset scan_view(const Scan& scan, Index rows, const Column& column);
 

@@ -126,13 +126,17 @@ std::optional<StoredRun> read_stored_run(const std::string& path) {
   }
 }
 
-StatusCounts count_statuses(const std::string& result) {
-  const h5::Handle file = h5::open_file(result);
+std::vector<RowStatus> read_statuses(hid_t file) {
   const h5::Handle dataset = h5::open(file, status_path);
   const std::vector<Index> shape = h5::shape_of(dataset);
-  std::vector<RowStatus> statuses(limits::product(shape, limits::frames, result + ": rows"));
+  std::vector<RowStatus> statuses(limits::product(shape, limits::frames, h5::file_of(file) + ": rows"));
   h5::read_box(dataset, std::array<Index, 1>{}, shape, PixelType::u8,
                std::as_writable_bytes(std::span(statuses)));
+  return statuses;
+}
+
+StatusCounts count_statuses(const std::string& result) {
+  const std::vector<RowStatus> statuses = read_statuses(h5::open_file(result));
   const Index good = std::count(statuses.begin(), statuses.end(), RowStatus::good);
   const Index pending = std::count(statuses.begin(), statuses.end(), RowStatus::pending);
   return {good, std::ssize(statuses) - good - pending, pending};

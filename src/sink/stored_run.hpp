@@ -29,6 +29,8 @@ std::optional<StoredRun> read_stored_run(const std::string& path);
 /// Throws Refused for a file of a newer format.
 void check_format_version(hid_t file);
 
+std::vector<RowStatus> read_statuses(hid_t file);
+
 struct StatusCounts {
   Index good = 0;
   Index skipped = 0;

@@ -1,0 +1,178 @@
+#include "plot/chart.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <iomanip>
+#include <sstream>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "plot/gnuplot.hpp"
+
+namespace ringfold::plot {
+namespace {
+
+/// The palette of Okabe and Ito, which readers with any common colour blindness can tell apart.
+constexpr std::array<const char*, 8> line_colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7",
+                                                  "#e69f00", "#56b4e9", "#000000", "#f0e442"};
+/// Nine samples of viridis (Smith and van der Walt, CC0).
+constexpr const char* palette =
+    "0 '#440154', 1 '#472c7a', 2 '#3b518b', 3 '#2c718e', 4 '#21908d', 5 '#27ad81', 6 '#5cc863', "
+    "7 '#aadc32', 8 '#fde725'";
+
+bool is_svg(const std::string& path) { return lower_case(path).ends_with(".svg"); }
+bool is_drawable(double value, bool log) { return std::isfinite(value) && (!log || value > 0); }
+std::string number(double value) {
+  return std::isfinite(value) ? concat(std::scientific, std::setprecision(9), value) : "NaN";
+}
+std::string colour(std::size_t index) {
+  return concat(" linecolor rgb '", line_colours.at(index % line_colours.size()), "'");
+}
+std::string legend(const Line& line) {
+  return line.name.empty() ? " notitle" : " title " + gnuplot_string(line.name);
+}
+
+[[noreturn]] void refuse_empty(const Chart& chart) {
+  throw Refused("there is nothing to draw for ", chart.title, ": no value is ",
+                chart.log ? "positive" : "a number", chart.log ? "; leave out --log" : "");
+}
+
+struct Script {
+  const Chart& chart;
+  std::ostringstream text{};
+  std::vector<float> attachment{};
+
+  void add_points(std::size_t index, const Line& line) {
+    text << "$line" << index << " << END\n";
+    for (std::size_t point = 0; point < line.y.size(); ++point) {
+      const double y = line.y[point];
+      const double error = line.errors.empty() ? 0 : std::fmax(line.errors.at(point), 0);
+      // On a log scale, a bar that reaches zero is cut at a tenth of its value.
+      const double low = chart.log && y - error <= 0 ? y / 10 : y - error;
+      text << number(line.x.at(point)) << ' ' << number(is_drawable(y, chart.log) ? y : NAN) << ' '
+           << number(low) << ' ' << number(y + error) << '\n';
+    }
+    text << "END\n";
+  }
+
+  void operator()(const Lines& content) {
+    std::vector<std::string> plots;
+    for (std::size_t index = 0; index < content.lines.size(); ++index) {
+      const Line& line = content.lines[index];
+      if (std::none_of(line.y.begin(), line.y.end(), [&](double y) { return is_drawable(y, chart.log); }))
+        continue;
+      add_points(index, line);
+      if (!line.errors.empty()) {
+        plots.push_back(concat("$line", index, " using 1:2:3:4 with yerrorbars pointtype 0 linewidth 0.5",
+                               colour(index), " notitle"));
+      }
+      const bool marked = line.style == Line::Style::marked || line.y.size() == 1;
+      plots.push_back(concat("$line", index, " using 1:2 with ", marked ? "linespoints pointtype 7" : "lines",
+                             line.style == Line::Style::dashed ? " dashtype 2" : "", " linewidth 1.5",
+                             colour(index), legend(line)));
+    }
+    if (plots.empty()) refuse_empty(chart);
+    text << "set grid linecolor rgb '#dddddd' linetype 1\nset errorbars small\nset autoscale xfix\n";
+    if (content.from_zero) text << "set key top left\nset xrange [0:*]\n";
+    text << (chart.log ? "set logscale y\n" : content.from_zero ? "set yrange [0:*]\n" : "");
+    text << "plot " << join(plots, ", ") << '\n';
+  }
+
+  /// Viewers blur an image that they enlarge, so cells are repeated until it is nearly as large as it is
+  /// drawn.
+  FrameShape attach(const Image<float>& image) {
+    const Index down = std::max<Index>(1, finest_heat_map.rows / image.shape.rows);
+    const Index across = std::max<Index>(1, finest_heat_map.columns / image.shape.columns);
+    const FrameShape shape{image.shape.rows * down, image.shape.columns * across};
+    for (Index row = 0; row < shape.rows; ++row) {
+      for (Index column = 0; column < shape.columns; ++column) {
+        const float value = image.values[row / down * image.shape.columns + column / across];
+        attachment.push_back(is_drawable(value, chart.log) ? value : NAN);
+      }
+    }
+    return shape;
+  }
+
+  /// One hot pixel must not take the colours from everything else.
+  void set_colour_range(std::vector<float> values) {
+    std::erase_if(values, [&](float value) { return !is_drawable(value, chart.log); });
+    if (values.empty()) refuse_empty(chart);
+    std::sort(values.begin(), values.end());
+    const std::size_t outliers = values.size() / 2000;
+    const bool is_flat = values[outliers] == values[values.size() - 1 - outliers];
+    const double low = values[is_flat ? 0 : outliers];
+    const double high = values[values.size() - 1 - (is_flat ? 0 : outliers)];
+    const double margin = low < high ? 0 : std::fmax(std::fabs(low) / 10, 1e-30);
+    text << "set cbrange [" << number(low - margin) << ':' << number(high + margin) << "]\n";
+    if (chart.log) text << "set logscale cb\n" << (high < 20 * low ? "set cbtics nologscale\n" : "");
+  }
+
+  void operator()(const HeatMap& content) {
+    set_colour_range(content.image.values);
+    const FrameShape shape = attach(content.image);
+    const double width = std::fabs(content.right - content.left) / static_cast<double>(shape.columns);
+    const double height = std::fabs(content.top - content.bottom) / static_cast<double>(shape.rows);
+    text
+        << "set palette defined (" << palette << ")\nset cblabel " << gnuplot_string(content.value_label)
+        << '\n'
+        << "set object rectangle from graph 0,0 to graph 1,1 behind fillcolor rgb '#cccccc' fillstyle solid\n"
+        << "set lmargin at screen 0.08\nset rmargin at screen 0.86\nset tics out nomirror\n"
+        << "set xrange [" << number(content.left) << ':' << number(content.right) << "]\n"
+        << "set yrange [" << number(content.bottom) << ':' << number(content.top) << "]\n"
+        << "plot '" << attachment_path << "' binary array=(" << shape.columns << ',' << shape.rows
+        << ") format='%float32' origin=(" << number(std::min(content.left, content.right) + width / 2) << ','
+        << number(std::min(content.bottom, content.top) + height / 2) << ") dx=" << number(width)
+        << " dy=" << number(height) << (content.right < content.left ? " flipx" : "")
+        << (content.top < content.bottom ? " flipy" : "") << " with image notitle\n";
+  }
+
+  void operator()(const Bars& content) {
+    if (content.layers.empty()) refuse_empty(chart);
+    const std::size_t count = content.layers[0].y.size();
+    std::vector<double> base(count);
+    std::vector<std::string> plots;
+    for (std::size_t index = 0; index < content.layers.size(); ++index) {
+      text << "$layer" << index << " << END\n";
+      for (std::size_t bar = 0; bar < count; ++bar) {
+        const double top = base[bar] + content.layers[index].y.at(bar);
+        text << bar << ' ' << number(base[bar]) << ' ' << number(top) << '\n';
+        base[bar] = top;
+      }
+      text << "END\n";
+      const char* half = count > 100 ? "0.5" : "0.4";
+      plots.push_back(concat(
+          "$layer", index, " using 1:2:($1-", half, "):($1+", half, "):2:3 with boxxyerror", colour(index),
+          index < line_colours.size() ? "" : " fillstyle solid 0.4", legend(content.layers[index])));
+    }
+    text << "set style fill solid noborder\nset key outside right top invert\nset yrange [0:*]\n"
+         << "set xrange [-0.6:" << count << "-0.4]\nset xtics "
+         << std::max<std::size_t>(1, std::bit_floor(count / 8)) << '\n'
+         << "plot " << join(plots, ", ") << '\n';
+  }
+};
+
+}  // namespace
+
+void check_picture_name(const std::string& path) {
+  if (!is_svg(path) && !lower_case(path).ends_with(".png")) {
+    throw Refused("cannot tell what kind of picture ", path, " should be; end its name in .png or .svg");
+  }
+}
+
+void draw(const Chart& chart, const std::string& path) {
+  check_picture_name(path);
+  Script script{chart};
+  script.text << "set terminal " << (is_svg(path) ? "svg" : "pngcairo")
+              << " size 1300,820 font 'sans,13' noenhanced background rgb 'white'\nset encoding utf8\n"
+              << "set title " << gnuplot_string(chart.title) << "\nset xlabel "
+              << gnuplot_string(chart.x_label) << "\nset ylabel " << gnuplot_string(chart.y_label)
+              << "\nset format '%g'\n";
+  std::visit(script, chart.content);
+  script.text << "unset output\n";
+  replace_file(path, run_gnuplot(script.text.str(), std::as_bytes(std::span(script.attachment))));
+}
+
+}  // namespace ringfold::plot
