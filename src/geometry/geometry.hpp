@@ -12,14 +12,17 @@ namespace ringfold::geometry {
 /// Planck's constant times the speed of light, in keV m (exact in the SI).
 inline constexpr double hc_kev_m = 1.2398419843320026e-9;
 
+constexpr bool reverses_axis1(int orientation) { return orientation == 1 || orientation == 2; }
+constexpr bool reverses_axis2(int orientation) { return orientation == 1 || orientation == 4; }
+
 /// Pixels in the detector's own plane: a uniform grid, a grid bent by a spline, or a list of corners.
 struct Detector {
   FrameShape shape;
   double pixel1_m = 0;
   double pixel2_m = 0;
-  int orientation = 3;  ///< 1 and 2 reverse axis 1; 1 and 4 reverse axis 2.
+  int orientation = 3;
   std::optional<Spline> spline;
-  /// [row][column][corner A to D][depth, axis 1, axis 2] in metres, or empty.
+  /// [row][column][corner A to D][depth, axis 1, axis 2] in metres, with the orientation applied; or empty.
   std::vector<float> corners;
   bool flat = true;  ///< No corner has a depth.
 

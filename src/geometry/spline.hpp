@@ -34,4 +34,7 @@ struct Spline {
 /// `name` is for messages. Throws Refused.
 Spline parse_spline(std::string_view text, const std::string& name);
 
+/// For frames in which `factors` pixels have been added into one.
+Spline binned(Spline spline, FrameShape factors);
+
 }  // namespace ringfold::geometry

@@ -6,7 +6,7 @@
 
 namespace ringfold::geometry {
 
-/// Computed in nm^-1, radians or metres.
+/// Computed in nm^-1, radians or metres. The functions below rely on the order.
 enum class Quantity {
   q,
   two_theta,
