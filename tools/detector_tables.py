@@ -75,7 +75,10 @@ def detector_table() -> str:
     aliases: dict[Any, list[str]] = {}
     for name, model in ALL_DETECTORS.items():
         aliases.setdefault(model, []).append(name)
-    lines = ",\n".join("  " + json.dumps(model_entry(model, names)) for model, names in aliases.items())
+    entries = [model_entry(model, names) for model, names in aliases.items()]
+    # For a geometry that comes from a master file, which has its own sizes and mask.
+    entries.append({"names": ["Dectris"], "dummy": -2, "delta_dummy": 1.5})
+    lines = ",\n".join("  " + json.dumps(entry) for entry in entries)
     source = f"Measured from pyFAI {pyFAI.version} by tools/detector_tables.py"
     return f'{{"version": 1, "source": "{source}", "detectors": [\n{lines}\n]}}\n'
 

@@ -1,1 +1,1 @@
-ringfold_layer(recipe USES matrix source)
+ringfold_layer(recipe USES matrix source LINKS nlohmann_json::nlohmann_json)
