@@ -139,6 +139,12 @@ Recipe resolve(const Arguments& arguments, std::span<const Input> inputs, Notice
     recipe.rules.push_back(rule_of(settings.outputs[k], recipe.plan.outputs[k], found));
   }
   record(settings, hashes, recipe);
+  for (std::size_t k = 0; k < inputs.size(); ++k) {
+    if (const auto& mask = inputs[k].pixel_mask) {
+      recipe.fingerprint.emplace_back(concat("pixel_mask of input ", k),
+                                      hash_text(checksum(std::as_bytes(std::span(mask->values)))));
+    }
+  }
   recipe.files = settings.files;
   for (const auto& entry : hashes) recipe.files.push_back(file_part(entry.first));
   for (const std::string& notice : found) {

@@ -181,8 +181,6 @@ void add_carried(const Arguments& arguments, Json& config) {
   }
 }
 
-std::string hash_text(std::uint64_t hash) { return concat("contents ", std::hex, hash); }
-
 /// One entry for each setting, with a file's hash in place of its path.
 void flatten(const Json& value, const std::string& name, const FileHashes& hashes, Recipe& recipe) {
   const bool is_list_of_numbers = value.is_array() && !value.empty() && value[0].is_number();
@@ -197,6 +195,8 @@ void flatten(const Json& value, const std::string& name, const FileHashes& hashe
 }
 
 }  // namespace
+
+std::string hash_text(std::uint64_t hash) { return concat("contents ", std::hex, hash); }
 
 void record(const Settings& settings, const FileHashes& hashes, Recipe& recipe) {
   Json config = science_of(settings, recipe);

@@ -5,6 +5,9 @@
 
 namespace ringfold::recipe {
 
+/// How a file's contents appear in a fingerprint.
+std::string hash_text(std::uint64_t hash);
+
 /// Sets the recipe's `config` and `fingerprint`. Every detector of `settings` has its calibration.
 void record(const Settings& settings, const FileHashes& hashes, Recipe& recipe);
 
