@@ -146,9 +146,11 @@ void Builder::measure(Index detector, Index slab, std::span<double> extents) {
   State& state = *state_;
   state.each_strip(detector, slab, [&](geometry::Strip& strip, Range pixels) {
     for (std::size_t output = 0; output < state.binnings.size(); ++output) {
-      auto mask = state.plan->outputs[output].maps[detector].mask;
-      if (state.plan->multi_geometry) mask.reset();
-      if (!state.load_mask(mask, pixels)) continue;
+      if (state.plan->multi_geometry) {
+        state.masked.assign(pixels.size(), 0);
+      } else if (!state.load_mask(state.plan->outputs[output].maps[detector].mask, pixels)) {
+        continue;
+      }
       state.binnings[output].measure(strip, state.masked,
                                      extents.subspan(output * Binning::extent_count, Binning::extent_count));
     }
