@@ -1,0 +1,1 @@
+ringfold_layer(exports USES sink store)
