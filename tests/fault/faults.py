@@ -1,0 +1,49 @@
+"""Faults for a run of ringfold, injected from outside by shim.cpp."""
+
+import struct
+
+import harness
+
+SHIM = harness.BUILD / "libfault_shim.so"
+
+
+class Fault:
+    """Strikes at call number `at`, counting over all ranks the calls that change files under `folder`.
+
+    kill        SIGKILL before the call
+    tear        SIGKILL after half of a write, or just after any other call
+    kill-later  SIGKILL `microseconds` after the call, wherever the rank then is
+    interrupt   SIGUSR1
+    freeze      SIGSTOP
+    full, quota, eio      this call and all later ones fail with ENOSPC, EDQUOT or EIO; removing still works
+    full-once, eio-once   only this call fails
+    short       this write does half of what it was asked
+    lose        this write and all later ones do nothing, and report success
+    none        only counts
+
+    With `match`, only calls count whose "write|resize|sync|rename|mkdir|remove PATH" holds that text.
+    Without `locks`, the file system has none.
+    """
+
+    def __init__(self, folder, kind="none", at=0, match="", microseconds=0, locks=True):
+        assert SHIM.exists(), "build the target fault_shim"
+        self.counters = folder.with_name(folder.name + ".counters")
+        self.counters.write_bytes(bytes(16))
+        self.env = {
+            "LD_PRELOAD": SHIM,
+            "FAULT_FOLDER": folder.resolve(),
+            "FAULT_COUNTERS": self.counters,
+            "FAULT_KIND": kind,
+            "FAULT_AT": at,
+            "FAULT_MATCH": match,
+            "FAULT_MICROSECONDS": microseconds,
+            "FAULT_NO_LOCKS": "" if locks else "1",
+        }
+
+    @property
+    def calls(self):
+        return struct.unpack("qq", self.counters.read_bytes())[0]
+
+    @property
+    def struck(self):
+        return struct.unpack("qq", self.counters.read_bytes())[1] > 0
