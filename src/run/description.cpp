@@ -90,10 +90,10 @@ void add_scan(sink::Description& result, const Arguments& arguments, const Input
     notices.emplace_back(
         "no map is written, since the rows are not the scan's points; --scan-shape makes one");
   }
-  scan.zigzag = arguments.has("zigzag");
+  const bool axes_hold = keeps_scan_of_input(inputs) && scan.shape == metadata.scan_shape;
+  scan.zigzag = arguments.has("zigzag") || (axes_hold && metadata.zigzag);
   if (scan.zigzag && scan.shape.empty()) throw Refused("--zigzag needs a scan; give its --scan-shape");
 
-  const bool axes_hold = keeps_scan_of_input(inputs) && scan.shape == metadata.scan_shape;
   for (const stack::Series& motor : metadata.motors) {
     if (motor.axis >= 0 && axes_hold) {
       scan.axes.resize(scan.shape.size());
@@ -212,6 +212,7 @@ sink::Description describe_result(const Arguments& arguments, const Inputs& inpu
     const matrix::OutputPlan& plan = recipe.plan.outputs[output];
     result.patterns.push_back(
         {recipe.names[output], {}, plan.solid_angle, plan.polarization.has_value(), {}});
+    result.patterns.back().empty = recipe.rules[output].empty;
   }
   result.identity = recipe.fingerprint;
   result.other_inputs = recipe.files;

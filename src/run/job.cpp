@@ -1,14 +1,12 @@
 #include "run/job.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <filesystem>
 
 #include "base/file.hpp"
 #include "base/stopwatch.hpp"
 #include "comm/session.hpp"
 #include "comm/signals.hpp"
+#include "run/memory.hpp"
 #include "run/plan_text.hpp"
 #include "run/rows.hpp"
 #include "run/setup.hpp"
@@ -17,36 +15,6 @@
 
 namespace ringfold::run {
 namespace {
-
-void check_destinations(const Settings& settings) {
-  if (settings.output.empty()) throw Refused("name the result with -o FILE");
-  sink::check_output_path(settings.output, settings.open);
-  if (settings.report.empty()) return;
-  const auto existing = file_status(settings.report);
-  if ((existing && !existing->is_regular) || access(directory_of(settings.report).c_str(), W_OK) != 0) {
-    throw Refused(settings.report,
-                  ": the report cannot be written there; name a file in a folder that you can write to");
-  }
-  const auto whole = [](const std::string& path) {
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
-  };
-  if (whole(settings.report) == whole(settings.output)) {
-    throw Refused(settings.report, " is both the result and the report; give the report another name");
-  }
-}
-
-void expect_report_is_no_input(const std::string& report, const sink::Description& description) {
-  const auto existing = report.empty() ? std::nullopt : file_status(report);
-  if (!existing) return;
-  for (const auto* inputs : {&description.files, &description.other_inputs}) {
-    for (const std::string& input : *inputs) {
-      const auto status = file_status(input);
-      if (status && status->same_file(*existing)) {
-        throw Refused(report, " is an input, and the report would replace it; give the report another name");
-      }
-    }
-  }
-}
 
 /// One run of a job, from the opening of its output to the finished result.
 class Run {
@@ -105,6 +73,7 @@ class Run {
   }
 
   void merge() {
+    Stopwatch watch;
     sink::MergePlan plan;
     const bool shared = ranks_.from_root([&] {
       comm::throw_if_stop_requested();
@@ -123,7 +92,9 @@ class Run {
     ranks_.from_root([&] {
       comm::Communicator alone;
       if (!shared) run_farm(alone, farm, keeping_alive());
+      report_.merge_phases.emplace_back("copy", watch.lap());
       skipped_rows_ = output_->finish(merged_).skipped;
+      report_.merge_phases.emplace_back("finish", watch.lap());
     });
   }
 
@@ -276,6 +247,11 @@ void carry_out(comm::Communicator& ranks, Job& job, const Observer& observer, Re
     if (failure) run.give_up(*failure);
   }
   report.frames_skipped = run.skipped_rows();
+  const auto peaks = ranks.gather(peak_memory());
+  auto peak = peaks.begin();
+  for (RankReport& rank : report.ranks) {
+    if (!rank.stalled && peak != peaks.end()) rank.peak_bytes = *peak++;
+  }
 }
 
 JobState::Kind kind_of(sink::Standing standing) {
@@ -289,12 +265,16 @@ JobState::Kind kind_of(sink::Standing standing) {
 Report run_job(comm::Communicator& ranks, const Arguments& arguments, MatrixCache& cache,
                const Observer& observer) {
   const Stopwatch watch;
-  ranks.from_root([&] { check_destinations(read_settings(arguments)); });
+  ranks.from_root([&] {
+    const Settings settings = read_settings(arguments);
+    if (settings.output.empty()) throw Refused("name the result with -o FILE");
+    sink::check_output_path(settings.output, settings.open);
+  });
   Job job = open_job(ranks, arguments, cache, observer);
   const Settings& settings = job.outline.settings;
   // The output is opened only after the matrix is built, so that a matrix which is refused leaves no trace.
   const sink::Standing standing = ranks.from_root([&] {
-    expect_report_is_no_input(settings.report, job.description);
+    check_report_path(settings.report, job);
     return sink::check_output(settings.output, job.description, settings.open);
   });
   if (standing != sink::Standing::finished || settings.dry_run) build_matrix(ranks, job, cache, observer);

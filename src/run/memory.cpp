@@ -116,6 +116,8 @@ Index available_memory(const std::string& root) {
   return room;
 }
 
+Index peak_memory() { return 1024 * number_in("/proc/self/status", "VmHWM:").value_or(0); }
+
 Index rank_bytes(const Outline& outline) {
   return outline.plan_bytes + outline.reader_bytes + result_bytes(outline);
 }

@@ -11,6 +11,9 @@ namespace ringfold::run {
 /// which is how SLURM and containers ration memory. `root` stands for "/" in tests.
 Index available_memory(const std::string& root = "");
 
+/// The most that this process has had in memory so far, shared pages included.
+Index peak_memory();
+
 /// An upper estimate of what one rank needs beside the matrix.
 Index rank_bytes(const Outline& outline);
 

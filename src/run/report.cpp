@@ -31,11 +31,6 @@ double seconds_of(const Phases& phases, const std::string& name) {
   return phase == phases.end() ? 0 : phase->second;
 }
 
-double frames_per_second(const Report& report) {
-  const double seconds = seconds_of(report.phases, "integrate") + seconds_of(report.phases, "merge");
-  return seconds > 0 ? static_cast<double>(report.frames_integrated) / seconds : 0;
-}
-
 std::string counted(Index count, const std::string& noun) {
   return concat(count, " ", noun, count == 1 ? "" : "s");
 }
@@ -51,6 +46,11 @@ std::string pattern_text(const sink::Pattern& pattern) {
 
 }  // namespace
 
+double Report::frames_per_second() const {
+  const double busy = seconds_of(phases, "integrate") + seconds_of(phases, "merge");
+  return busy > 0 ? static_cast<double>(frames_integrated) / busy : 0;
+}
+
 std::string report_json(const Report& report) {
   Json ranks = Json::array();
   for (const RankReport& rank : report.ranks) {
@@ -63,6 +63,7 @@ std::string report_json(const Report& report) {
                      {"frames", rank.frames},
                      {"tasks", rank.tasks},
                      {"stalled", rank.stalled},
+                     {"peak_bytes", rank.peak_bytes},
                      {"phases", json_of(rank.phases)}});
   }
   const Json whole{{"format_version", report_format},
@@ -73,12 +74,13 @@ std::string report_json(const Report& report) {
                    {"frames_skipped", report.frames_skipped},
                    {"rows", report.rows},
                    {"seconds", report.seconds},
-                   {"frames_per_second", frames_per_second(report)},
+                   {"frames_per_second", report.frames_per_second()},
                    {"simd", report.simd},
                    {"matrix_bytes", report.matrix_bytes},
                    {"tasks_reissued", report.tasks_reissued},
                    {"phases", json_of(report.phases)},
                    {"setup_phases", json_of(report.setup_phases)},
+                   {"merge_phases", json_of(report.merge_phases)},
                    {"ranks", ranks}};
   return whole.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
@@ -93,7 +95,7 @@ std::string summary(const Report& report) {
   if (report.outcome == Report::Outcome::already_finished) {
     return concat(report.output, " is already finished; nothing to do", skipped);
   }
-  const double rate = frames_per_second(report);
+  const double rate = report.frames_per_second();
   return concat("Integrated ", counted(report.frames_integrated, "frame"), " on ",
                 counted(std::ssize(report.ranks), "rank"), " (", report.simd, ") at ", std::fixed,
                 std::setprecision(rate < 100 ? 1 : 0), rate, " frames/s\nWrote ", report.output, " in ",

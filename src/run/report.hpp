@@ -19,6 +19,7 @@ struct RankReport {
   Index tasks = 0;
   bool stalled = false;
   Phases phases;
+  Index peak_bytes = 0;
 };
 
 struct Report {
@@ -36,9 +37,12 @@ struct Report {
   Index tasks_reissued = 0;
   Phases phases;        ///< setup, integrate and merge, which add up to the whole.
   Phases setup_phases;  ///< The parts of the first.
+  Phases merge_phases;  ///< Of the last: copy, which the ranks share, and finish, which is the root's.
   std::vector<RankReport> ranks;
   std::vector<std::string> plan;  ///< For a dry run: what would be done, line by line.
 
+  /// Set-up apart.
+  double frames_per_second() const;
   ExitCode exit_code() const { return frames_skipped > 0 ? ExitCode::skipped_frames : ExitCode::done; }
 };
 

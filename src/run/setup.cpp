@@ -1,6 +1,9 @@
 #include "run/setup.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <filesystem>
 
 #include "base/checksum.hpp"
 #include "base/file.hpp"
@@ -139,6 +142,29 @@ Job open_job(comm::Communicator& ranks, const Arguments& arguments, MatrixCache&
   if (ranks.is_root()) add_axes(job.description, job.matrix->axes());
   job.setup_phases.emplace_back("axes", watch.lap());
   return job;
+}
+
+void check_report_path(const std::string& report, const Job& job) {
+  if (report.empty()) return;
+  const auto existing = file_status(report);
+  if ((existing && !existing->is_regular) || access(directory_of(report).c_str(), W_OK) != 0) {
+    throw Refused(report,
+                  ": the report cannot be written there; name a file in a folder that you can write to");
+  }
+  const auto whole = [](const std::string& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+  };
+  if (whole(report) == whole(job.outline.settings.output)) {
+    throw Refused(report, " is both the result and the report; give the report another name");
+  }
+  const auto is_report = [&](const std::string& input) {
+    return existing && file_status(input).value_or(FileStatus{}).same_file(*existing);
+  };
+  for (const auto* inputs : {&job.description.files, &job.description.other_inputs}) {
+    if (std::any_of(inputs->begin(), inputs->end(), is_report)) {
+      throw Refused(report, " is an input, and the report would replace it; give the report another name");
+    }
+  }
 }
 
 void build_matrix(const comm::Communicator& ranks, Job& job, MatrixCache& cache, const Observer& observer) {

@@ -41,6 +41,9 @@ Job read_job(const Arguments& arguments, MatrixCache& cache, const Observer& obs
 Job open_job(comm::Communicator& ranks, const Arguments& arguments, MatrixCache& cache,
              const Observer& observer);
 
+/// For the root. Refuses a place that cannot be written, or that holds an input or the result.
+void check_report_path(const std::string& report, const Job& job);
+
 /// Collective. Does nothing if the cache had the matrix.
 void build_matrix(const comm::Communicator& ranks, Job& job, MatrixCache& cache, const Observer& observer);
 
