@@ -1,0 +1,1 @@
+ringfold_layer(convert USES run store)

@@ -1,0 +1,1 @@
+ringfold_layer(simulate USES convert geometry)
