@@ -8,6 +8,7 @@
 #include "base/limits.hpp"
 #include "source/inputs.hpp"
 #include "source/state.hpp"
+#include "stack/input_file.hpp"
 
 namespace ringfold::source {
 namespace {
@@ -187,12 +188,17 @@ std::string mebibytes(Index bytes) { return concat(ceil_div(bytes, 1 << 20), "M"
 Index plan_memory(const Stack::State& state, bool budget_is_given, Notices& notices) {
   const Index budget = state.options.memory_bytes;
   const FrameShape shape = state.info.shape;
-  Index most = std::min(budget, stack::Reader::batch_frames * shape.pixels() * size_of(state.info.type));
+  const Index batch_bytes = stack::Reader::batch_frames * shape.pixels() * size_of(state.info.type);
+  Index most = std::min(batch_bytes, stack::Reader::batch_frames * stack::FileStream::remote_refill_bytes);
   bool said = false;
   for (const Segment& segment : state.catalogue.segments()) {
+    if (!segment.unopened.empty()) most = std::max(most, std::min(budget, batch_bytes));
     if (segment.pieces.empty()) continue;
     const stack::Layout& layout = segment.pieces.front().array->layout();
-    if (layout.chain.empty() && layout.has_whole_frames() && !segment.pieces.front().window) continue;
+    if (stack::needs_no_assembly(segment) && (layout.chain.empty() || stack::is_kernel_chunk(layout, 0))) {
+      if (layout.chain.empty() || state.options.route != stack::Route::pread) most = std::max(most, std::min(budget, batch_bytes));
+      continue;
+    }
     const Index wanted = std::min(layout.frames_per_chunk(), segment.frames);
     const Index frames = std::min(wanted, state.catalogue.group_limit(segment));
     const Index group = stack::group_bytes(segment, shape, frames);

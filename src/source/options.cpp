@@ -28,16 +28,16 @@ Index parse_memory(const std::string& text) {
 
 std::vector<Option> options() {
   return {
-      {"frames", "A:B:S", "the frames to use, as a Python slice of the joined inputs (default: all)"},
+      {"frames", "A:B:S", "The frames to use, as a Python slice of the joined inputs (default: all)."},
       {"read", "pread|mmap|direct",
-       "how workers get the bytes; direct is HDF5's direct chunk read (default: pread)"},
-      {"read-memory", "SIZE", "each rank's memory for decoded frames, such as 512M or 2G (default: 320M)"},
+       "How workers get the bytes; direct is HDF5's direct chunk read (default: pread)."},
+      {"read-memory", "SIZE", "Each rank's memory for decoded frames, such as 512M or 2G (default: 320M)."},
       {"raw", "DTYPE:ROWSxCOLS[:FILE_HEADER[:FRAME_HEADER[:FRAME_FOOTER]]]",
-       "the inputs are plain binary frames; a NumPy dtype such as '<u2', and sizes in bytes"},
+       "The inputs are plain binary frames; a NumPy dtype such as '<u2', and sizes in bytes."},
       {"channel", "NAME",
-       "the channel of a Dectris threshold axis, by name or by number from 0 (default: the first)"},
+       "The channel of a Dectris threshold axis, by name or by number from 0 (default: the first)."},
       {"open-every-file", "",
-       "count the frames of each file of a long image series before starting, where the files differ"},
+       "Count the frames of each file of a long image series before starting, where the files differ."},
   };
 }
 

@@ -22,14 +22,6 @@ bool selects_any(const Slice& slice, Range frames) {
   return next < slice.count && lowest + next * step < frames.end;
 }
 
-void add_gap(std::vector<Gap>& gaps, Range frames, const std::string& cause) {
-  if (!gaps.empty() && gaps.back().frames.end == frames.begin && gaps.back().cause == cause) {
-    gaps.back().frames.end = frames.end;
-  } else {
-    gaps.push_back({frames, cause});
-  }
-}
-
 stack::Reader::Opener opener_for(stack::ReadOptions options) {
   options.frames_only = true;
   return [options](const stack::Address& address) {
@@ -52,6 +44,14 @@ void fit_values(std::vector<double>& values, Range frames, const Slice& selected
 }
 
 }  // namespace
+
+void add_gap(std::vector<Gap>& gaps, Range frames, const std::string& cause) {
+  if (!gaps.empty() && gaps.back().frames.end == frames.begin && gaps.back().cause == cause) {
+    gaps.back().frames.end = frames.end;
+  } else {
+    gaps.push_back({frames, cause});
+  }
+}
 
 Stack::Stack(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Stack::Stack(Stack&&) noexcept = default;

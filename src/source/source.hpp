@@ -91,7 +91,7 @@ class Stack {
   /// input. Surplus values are dropped with a notice; too few for the selected frames are refused.
   stack::Series read_values(const std::string& spec, Notices& notices) const;
 
-  const State& state() const { return *state_; }
+  State& state() const { return *state_; }
 
  private:
   std::unique_ptr<State> state_;

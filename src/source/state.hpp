@@ -20,4 +20,7 @@ struct Stack::State {
   stack::Catalogue catalogue;
 };
 
+/// Extends the last gap where the frames follow it for the same cause.
+void add_gap(std::vector<Gap>& gaps, Range frames, const std::string& cause);
+
 }  // namespace ringfold::source

@@ -34,19 +34,18 @@ Place place_of(const Piece& piece, Index frame_in_segment) {
   return place;
 }
 
-/// The frames are used where they lie in their one decoded chunk.
-bool needs_no_assembly(const Segment& segment) {
-  const Layout& layout = segment.pieces.front().array->layout();
-  return segment.pieces.size() == 1 && !segment.pieces.front().window && layout.has_whole_frames() &&
-         type_of(segment) == layout.type;
-}
-
 Index frames_per_file(const Segment& segment) { return segment.frames / std::ssize(segment.unopened); }
 
 }  // namespace
 
 PixelType type_of(const Segment& segment) {
   return segment.type.value_or(segment.pieces.front().array->layout().type);
+}
+
+bool needs_no_assembly(const Segment& segment) {
+  const Layout& layout = segment.pieces.front().array->layout();
+  return segment.pieces.size() == 1 && !segment.pieces.front().window && layout.has_whole_frames() &&
+         type_of(segment) == layout.type;
 }
 
 Index group_bytes(const Segment& segment, FrameShape shape, Index frames) {

@@ -42,6 +42,9 @@ class Catalogue {
 
 PixelType type_of(const Segment& segment);
 
+/// The frames are used where they lie in their one chunk.
+bool needs_no_assembly(const Segment& segment);
+
 /// The memory that a reader needs for a group of `frames` frames of `segment`.
 Index group_bytes(const Segment& segment, FrameShape shape, Index frames);
 

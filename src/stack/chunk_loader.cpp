@@ -43,15 +43,6 @@ void scatter(const Task& task, const Group& group, const Part& part, Index numbe
 
 }  // namespace
 
-std::pair<Index, const codec::Step*> applied_steps(const codec::Chain& chain, std::uint32_t skipped) {
-  std::pair<Index, const codec::Step*> applied{0, nullptr};
-  for (const codec::Step& step : chain) {
-    if ((skipped & 1U) == 0) applied = {applied.first + 1, &step};
-    skipped >>= 1;
-  }
-  return applied;
-}
-
 ChunkLoader::ChunkLoader(Route route, Reader::Opener opener)
     : route_(route),
       opener_(std::move(opener)),

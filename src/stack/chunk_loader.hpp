@@ -47,7 +47,4 @@ class ChunkLoader {
   Buffer tile_;
 };
 
-/// The steps of the chain that were applied to a chunk: how many, and the last.
-std::pair<Index, const codec::Step*> applied_steps(const codec::Chain& chain, std::uint32_t skipped);
-
 }  // namespace ringfold::stack

@@ -32,6 +32,8 @@ class InputFile : public File {
 /// A range of a file, read through a buffer that stays in the CPU's cache.
 class FileStream final : public ByteStream {
  public:
+  static constexpr Index remote_refill_bytes = 4 << 20;
+
   FileStream() = default;
   FileStream(std::shared_ptr<const InputFile> file, Index offset, Index length) {
     open(std::move(file), offset, length);

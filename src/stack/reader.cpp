@@ -34,36 +34,6 @@ struct Job {
   }
 };
 
-/// How a group's frames reach the kernel.
-enum class Way {
-  failed,
-  streamed,   ///< Straight from the file: plain pixels, or a bitshuffle-LZ4 chunk of one frame.
-  fetched,    ///< The same chunk, read by the format's library.
-  decoded,    ///< Where they lie in their one chunk, once decoded.
-  assembled,  ///< Copied together from several.
-};
-
-bool is_kernel_chunk(const Layout& layout, std::uint32_t skipped) {
-  const auto [count, step] = applied_steps(layout.chain, skipped);
-  return count == 1 && step->kind == codec::Kind::bitshuffle_lz4 &&
-         step->element_bytes == size_of(layout.type) && layout.frames_per_chunk() == 1;
-}
-
-Way way_of(const Task& task, const Group& group) {
-  if (group.parts.empty()) return Way::failed;
-  const Part& part = group.parts.front();
-  const Layout& layout = task.layouts[part.layout];
-  if (group.parts.size() > 1 || part.window || !layout.has_whole_frames() || layout.type != group.type) {
-    return Way::assembled;
-  }
-  const Chunk& chunk = part.chunks.front().second;
-  if (chunk.kind == Chunk::Kind::fetched && is_kernel_chunk(layout, 0)) return Way::fetched;
-  if (chunk.kind != Chunk::Kind::bytes) return Way::decoded;
-  if (chunk.fill_if_absent && !file_exists(chunk.file)) return Way::decoded;
-  const bool is_plain = applied_steps(layout.chain, chunk.skipped).first == 0;
-  return is_plain || is_kernel_chunk(layout, chunk.skipped) ? Way::streamed : Way::decoded;
-}
-
 Index bytes_needed(const Task& task, const Group& group, Way way) {
   if (way == Way::assembled) return group.frames * task.shape.pixels() * size_of(group.type);
   return way == Way::decoded ? task.layouts[group.parts.front().layout].chunk_bytes() : 0;

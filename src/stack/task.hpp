@@ -52,4 +52,21 @@ struct Task {
   void fields(auto& visit) { visit(shape, frames, layouts, groups); }
 };
 
+/// How a group's frames reach the kernel.
+enum class Way {
+  failed,
+  streamed,   ///< Straight from the file: plain pixels, or a bitshuffle-LZ4 chunk of one frame.
+  fetched,    ///< The same chunk, read by the format's library.
+  decoded,    ///< Where they lie in their one chunk, once decoded.
+  assembled,  ///< Copied together from several.
+};
+
+Way way_of(const Task& task, const Group& group);
+
+/// The steps of the chain that were applied to a chunk: how many, and the last.
+std::pair<Index, const codec::Step*> applied_steps(const codec::Chain& chain, std::uint32_t skipped);
+
+/// One frame in bitshuffle-LZ4, which the kernel decodes itself.
+bool is_kernel_chunk(const Layout& layout, std::uint32_t skipped);
+
 }  // namespace ringfold::stack
