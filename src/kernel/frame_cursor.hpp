@@ -20,6 +20,7 @@ bool attempt(Frame& frame, Step step) {
     return true;
   } catch (const Error& error) {
     frame.error = error.what();
+    if (dynamic_cast<const IoError*>(&error) != nullptr) frame.fault = Fault::unreadable;
     return false;
   }
 }
