@@ -42,18 +42,16 @@ def command(*words, ranks=None, exported=()):
     return [*launcher, str(BINARY), *map(str, words)]
 
 
+def spawn(arguments, env=None, **popen):
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(arguments, env=environment(env), text=True, errors="replace", **streams | popen)
+
+
 def start(*words, ranks=None, env=None, **popen):
     """Starts ringfold with its output piped. Under mpirun, `env` reaches the ranks only."""
     env = env or {}
     exported = [f"{name}={value}" for name, value in env.items()]
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(
-        command(*words, ranks=ranks, exported=exported),
-        env=environment(env if ranks is None else None),
-        text=True,
-        errors="replace",
-        **streams | popen,
-    )
+    return spawn(command(*words, ranks=ranks, exported=exported), env if ranks is None else None, **popen)
 
 
 def finish(process, expect=0, timeout=120):
@@ -78,6 +76,11 @@ def finish(process, expect=0, timeout=120):
 def ringfold(*words, ranks=None, expect=0, timeout=120, env=None, **popen):
     """Runs ringfold to its end, alone or under mpirun, and checks the exit code."""
     return finish(start(*words, ranks=ranks, env=env, **popen), expect, timeout)
+
+
+def run(arguments, expect=0, timeout=120, env=None, **popen):
+    """The same for any other program."""
+    return finish(spawn(arguments, env, **popen), expect, timeout)
 
 
 def random_frames(count=20, shape=(96, 128), dtype="uint32", seed=0, mean=20):

@@ -76,7 +76,7 @@ std::string command_help(const Command& command) {
 
 std::string version_text() {
   return concat("ringfold ", version(), "\nMPI:  ", comm::mpi_version(), "\nHDF5: ", h5::library_version(),
-                "\n");
+                "\nSIMD: ", join(kernel::simd_targets(), " "), " (in use: ", kernel::simd_target(), ")\n");
 }
 
 }  // namespace ringfold::app

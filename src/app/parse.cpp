@@ -48,7 +48,8 @@ Arguments parse_arguments(const std::vector<Option>& table, const std::vector<st
     }
     const Option& option = find_option(table, parsed.string_key);
     // Otherwise "-o --overwrite" would write a file of that name.
-    if (!option.value.empty() && (value.empty() || value.starts_with("--"))) {
+    const bool took_next_option = parsed.original_tokens.size() > 1 && value.starts_with("--");
+    if (!option.value.empty() && (value.empty() || took_next_option)) {
       throw Refused("--", parsed.string_key, " needs a value: ", option.value);
     }
     check_choice(option, value);

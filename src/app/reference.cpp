@@ -43,6 +43,9 @@ std::string man_section(const Command& command) {
 /// Arms of a `case` on "COMMAND PREVIOUS-WORD".
 std::string completion_arms(const Command& command) {
   std::string arms;
+  const auto actions = choices_of({"", split(command.operands, ' ').front(), ""});
+  if (!actions.empty())
+    arms += concat("    '", command.name, " ", command.name, "') words='", join(actions, " "), "' ;;\n");
   std::string names = "--help";
   for (const auto& option : command.options) {
     names += " --" + long_name(option);

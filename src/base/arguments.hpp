@@ -13,7 +13,7 @@ namespace ringfold {
 struct Option {
   enum class Kind {
     plain,
-    path,  ///< The value names a file, so a manifest resolves it against its own folder.
+    path,  ///< The value names a file, so a manifest may build it from a dataset's name.
   };
   std::string name;  ///< Without dashes; "output,o" adds a short form.
   std::string

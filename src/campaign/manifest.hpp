@@ -1,0 +1,51 @@
+// A manifest as written: docs/campaigns.md has the format.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/arguments.hpp"
+#include "base/types.hpp"
+
+namespace ringfold::campaign {
+
+/// Options by name. A switch that is on has one empty value; no value at all takes an option back.
+using Settings = std::map<std::string, std::vector<std::string>>;
+
+/// Has exactly one of `glob`, `table` and `inputs`.
+struct Entry {
+  std::string glob;
+  std::string table;
+  std::vector<std::string> inputs;
+  std::string name = "{stem}";
+  std::string output;
+  Settings settings;
+};
+
+struct Override {
+  std::string match;
+  Settings settings;
+};
+
+struct SlurmSettings {
+  Index jobs = 1;
+  std::vector<std::string> launcher = {"srun", "--mpi=pmix", "--kill-on-bad-exit"};
+  Settings sbatch;
+};
+
+struct Manifest {
+  Settings settings;
+  std::vector<Entry> entries;
+  std::vector<Override> overrides;
+  SlurmSettings slurm;
+};
+
+/// Checks the options against `table`, and opens no file. Throws Refused.
+Manifest parse_manifest(std::string_view json, const std::vector<Option>& table);
+
+/// Refuses what `table` lacks, and the options that the campaign itself sets.
+const Option& find_setting(const std::vector<Option>& table, std::string_view name);
+
+}  // namespace ringfold::campaign

@@ -1,0 +1,26 @@
+// A table as a spreadsheet saves it.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/types.hpp"
+
+namespace ringfold::campaign {
+
+struct TableRow {
+  Index line = 0;
+  std::vector<std::string> cells;  ///< One for each column. Always text: "007" is not a number.
+};
+
+struct Table {
+  std::vector<std::string> columns;  ///< In lower case, with "-" for "_" and blanks.
+  std::vector<TableRow> rows;
+};
+
+/// The header is the first row with a cell `key`, and its commas, semicolons or tabs divide all rows. Rows
+/// above it, empty rows and lines that start with "#" are passed over. Throws Refused.
+Table parse_table(std::string_view text, std::string_view key);
+
+}  // namespace ringfold::campaign
