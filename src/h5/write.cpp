@@ -1,7 +1,7 @@
 #include "h5/write.hpp"
 
 #include <array>
-#include <cstdlib>
+#include <cerrno>
 
 namespace ringfold::h5 {
 namespace {
@@ -17,7 +17,7 @@ Handle access_properties() {
   return access;
 }
 
-/// HDF5 passes errno on only inside a long message.
+/// HDF5 passes errno on only as text.
 void write_and_close(const std::string& path, const std::function<hid_t()>& open,
                      const std::function<void(hid_t)>& write) {
   try {
@@ -25,10 +25,12 @@ void write_and_close(const std::string& path, const std::function<hid_t()>& open
     write(file);
     file.close("cannot write ", path);
   } catch (const Error& error) {
-    constexpr std::string_view marker = "errno = ";
-    const std::size_t at = std::string_view(error.what()).find(marker);
-    if (at == std::string_view::npos) throw;
-    throw IoError(std::atoi(error.what() + at + marker.size()), "cannot write " + path);
+    for (const int code : {ENOSPC, EDQUOT, EFBIG, EIO, EACCES, EROFS, ENOENT}) {
+      if (std::string_view(error.what()).ends_with(std::generic_category().message(code))) {
+        throw IoError(code, "cannot write " + path);
+      }
+    }
+    throw;
   }
 }
 

@@ -5,8 +5,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <iomanip>
 
 #include "base/error.hpp"
 #include "base/file.hpp"
@@ -69,13 +71,13 @@ std::string run_gnuplot(const std::string& script, ByteView attachment) {
 }
 
 std::string gnuplot_string(std::string_view text) {
-  // Between single quotes gnuplot runs no `command`, and expands no @macro and no backslash.
-  std::string quoted = "'";
-  for (const char letter : text) {
-    if (letter == '\'') quoted += letter;
-    quoted += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
+  // gnuplot looks for `commands` and @macros before it decodes escapes. One that starts with 0 has four
+  // digits.
+  std::string quoted = "\"";
+  for (const unsigned char letter : text) {
+    quoted += concat("\\0", std::oct, std::setfill('0'), std::setw(3), std::max<int>(letter, ' '));
   }
-  return quoted + "'";
+  return quoted + "\"";
 }
 
 }  // namespace ringfold::plot

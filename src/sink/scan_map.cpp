@@ -38,7 +38,13 @@ h5::VirtualDataset scan_view(const Scan& scan, Index rows, const Column& column)
   h5::VirtualDataset view(column.type, shape, std::nan(""));
   const h5::VirtualDataset::Source source{".", column.path, column.shape_with(rows)};
   if (!scan.zigzag && rows == points_of(scan)) {
-    view.map(h5::rows_of(shape, {0, shape[0]}), source, h5::rows_of(source.shape, {0, rows}));
+    // nexusformat takes the number of mappings for the length of the first axis, so oblige it where that is
+    // cheap.
+    const Index pieces = shape[0] <= 10000 ? shape[0] : 1;
+    for (Index piece = 0; piece < pieces; ++piece) {
+      auto share = [&](Index whole) { return Range{whole / pieces * piece, whole / pieces * (piece + 1)}; };
+      view.map(h5::rows_of(shape, share(shape[0])), source, h5::rows_of(source.shape, share(rows)));
+    }
     return view;
   }
   const std::size_t last = scan.shape.size() - 1;
