@@ -45,11 +45,13 @@ void stretch(const Spline& spline, Index row, Range columns, std::vector<double>
 
 }  // namespace
 
-Locator::Locator(const Geometry& geometry) : geometry_(&geometry), rotation_(rotation_matrix(geometry.pose)) {
+Locator::Locator(const Geometry& geometry, CornerPrecision precision)
+    : geometry_(&geometry), precision_(precision), rotation_(rotation_matrix(geometry.pose)) {
   if (geometry.parallax) parallax_.emplace(*geometry.parallax, geometry.pose.distance_m);
 }
 
-void Locator::on_grid(double row, double first_column, Index count, Points& points) const {
+void Locator::on_grid(double row, double first_column, Index count, CornerPrecision precision,
+                      Points& points) const {
   const Detector& detector = geometry_->detector;
   const Pose pose = geometry_->pose;
   const bool reversed = reverses_axis2(detector.orientation);
@@ -66,9 +68,13 @@ void Locator::on_grid(double row, double first_column, Index count, Points& poin
   const double pixel1 = detector.pixel1_m;
   const double pixel2 = detector.pixel2_m;
   double* x = points.x.data();
-  for (double& y : points.y) y = (y + row) * pixel1 - pose.poni1_m;
-  for (int i = 0; i < static_cast<int>(count); ++i)
-    x[i] = (x[i] + (first_column + i)) * pixel2 - pose.poni2_m;
+  const auto place = [precision](double metres) {
+    return precision == CornerPrecision::single ? static_cast<float>(metres) : metres;
+  };
+  for (double& y : points.y) y = place((y + row) * pixel1) - pose.poni1_m;
+  for (int i = 0; i < static_cast<int>(count); ++i) {
+    x[i] = place((x[i] + (first_column + i)) * pixel2) - pose.poni2_m;
+  }
   if (reversed) {
     std::reverse(points.x.begin(), points.x.end());
     std::reverse(points.y.begin(), points.y.end());
@@ -101,9 +107,9 @@ void Locator::on_detector(Index row, Range columns, Line line, Points& points) c
   if (!shares_corners()) {
     from_corners(row, columns, line, points);
   } else if (line == Line::centres) {
-    on_grid(row + 0.5, columns.begin + 0.5, columns.size(), points);
+    on_grid(row + 0.5, columns.begin + 0.5, columns.size(), CornerPrecision::exact, points);
   } else {
-    on_grid(line == Line::upper ? row : row + 1, columns.begin, columns.size() + 1, points);
+    on_grid(line == Line::upper ? row : row + 1, columns.begin, columns.size() + 1, precision_, points);
   }
 }
 

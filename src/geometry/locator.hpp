@@ -17,10 +17,14 @@ enum class Line {
   lower,  ///< The corners B and C.
 };
 
+/// pyFAI places corners on the detector in single precision for parallax and for all units but q, 2 theta
+/// and r. Near the beam that shows in the fifth digit of d, and so in the default range.
+enum class CornerPrecision { exact, single };
+
 class Locator {
  public:
   /// Borrows the geometry.
-  explicit Locator(const Geometry& geometry);
+  Locator(const Geometry& geometry, CornerPrecision precision);
 
   /// Whether neighbours share their corners. If so, a line of corners has one point more than there are
   /// pixels. If not, it has each pixel's left corner, and then each one's right corner.
@@ -34,10 +38,11 @@ class Locator {
  private:
   /// In the detector's own axes, from the sample: y is axis 1, x is axis 2 and z is the normal.
   void on_detector(Index row, Range columns, Line line, Points& points) const;
-  void on_grid(double row, double first_column, Index count, Points& points) const;
+  void on_grid(double row, double first_column, Index count, CornerPrecision precision, Points& points) const;
   void from_corners(Index row, Range columns, Line line, Points& points) const;
 
   const Geometry* geometry_;
+  CornerPrecision precision_;
   std::array<double, 9> rotation_;
   std::optional<ParallaxCorrection> parallax_;
 };

@@ -8,6 +8,11 @@
 namespace ringfold::matrix {
 namespace {
 
+struct StripPair {
+  geometry::Strip exact;
+  geometry::Strip single;
+};
+
 Axis axis_of(const AxisPlan& plan, const Bins& bins) {
   Axis axis{plan.unit.name, plan.unit.symbol, plan.unit.long_name, {}, {}};
   const auto at = [&](double place) { return (bins.range.low + place * bins.width) * plan.unit.scale; };
@@ -41,9 +46,9 @@ std::vector<Index> result_shape(const OutputPlan& output) {
 
 struct Builder::State {
   const Plan* plan = nullptr;
-  std::vector<geometry::Strip> strips;  ///< For each detector.
-  std::vector<Binning> binnings;        ///< For each output.
-  std::vector<std::uint8_t> masked;     ///< These two are for the strip and output at hand.
+  std::vector<StripPair> strips;     ///< For each detector.
+  std::vector<Binning> binnings;     ///< For each output.
+  std::vector<std::uint8_t> masked;  ///< These two are for the strip and output at hand.
   std::vector<double> normalization;
 
   Range pixels_of(Index detector, Index slab) const {
@@ -51,7 +56,16 @@ struct Builder::State {
     return {slab * slab_pixels, std::min(all, (slab + 1) * slab_pixels)};
   }
 
-  /// Calls visit(strip, its pixels) for each part of a row in the slab.
+  geometry::Strip& strip_for(Index detector, std::size_t output) {
+    using geometry::Quantity;
+    const Quantity quantity = plan->outputs[output].radial.unit.quantity;
+    const bool is_common =
+        quantity == Quantity::q || quantity == Quantity::two_theta || quantity == Quantity::radius;
+    return is_common && !plan->detectors[detector].geometry.parallax ? strips[detector].exact
+                                                                     : strips[detector].single;
+  }
+
+  /// Moves the strips to each part of a row in the slab, and calls visit(its pixels).
   template <class Visit>
   void each_strip(Index detector, Index slab, Visit visit) {
     const Index width = plan->detectors[detector].geometry.detector.shape.columns;
@@ -59,8 +73,9 @@ struct Builder::State {
     for (Index first = all.begin; first < all.end;) {
       const Index column = first % width;
       const Index count = std::min(width - column, all.end - first);
-      strips[detector].move_to(first / width, {column, column + count});
-      visit(strips[detector], Range{first, first + count});
+      strips[detector].exact.move_to(first / width, {column, column + count});
+      strips[detector].single.move_to(first / width, {column, column + count});
+      visit(Range{first, first + count});
       first += count;
     }
   }
@@ -100,7 +115,7 @@ struct Builder::State {
       columns.start.insert(columns.start.end(), pixels.size(), columns.start.back());
       return;
     }
-    compute_normalization(plan->outputs[output], maps, strips[detector], pixels);
+    compute_normalization(plan->outputs[output], maps, strip_for(detector, output), pixels);
     columns.normalization.insert(columns.normalization.end(), normalization.begin(), normalization.end());
     const auto rounded = std::span(columns.normalization).subspan(first);
     std::replace_if(
@@ -109,14 +124,17 @@ struct Builder::State {
                    [](float value, std::uint8_t flag) { return flag | (value == 0 ? 1 : 0); });
     mask_non_finite(variance, masked);
     mask_non_finite(part_of(plan->images, plan->detectors[detector].dark, pixels), masked);
-    binnings[output].add(strips[detector], masked, columns);
+    binnings[output].add(strip_for(detector, output), masked, columns);
   }
 };
 
 Builder::Builder(const Plan& plan) : state_(std::make_unique<State>()) {
   state_->plan = &plan;
   state_->strips.reserve(plan.detectors.size());
-  for (const DetectorPlan& detector : plan.detectors) state_->strips.emplace_back(detector.geometry);
+  for (const DetectorPlan& detector : plan.detectors) {
+    state_->strips.push_back({{detector.geometry, geometry::CornerPrecision::exact},
+                              {detector.geometry, geometry::CornerPrecision::single}});
+  }
   for (const OutputPlan& output : plan.outputs) state_->binnings.emplace_back(output, plan.multi_geometry);
 }
 
@@ -144,14 +162,14 @@ std::vector<double> Builder::no_extents() const {
 
 void Builder::measure(Index detector, Index slab, std::span<double> extents) {
   State& state = *state_;
-  state.each_strip(detector, slab, [&](geometry::Strip& strip, Range pixels) {
+  state.each_strip(detector, slab, [&](Range pixels) {
     for (std::size_t output = 0; output < state.binnings.size(); ++output) {
       if (state.plan->multi_geometry) {
         state.masked.assign(pixels.size(), 0);
       } else if (!state.load_mask(state.plan->outputs[output].maps[detector].mask, pixels)) {
         continue;
       }
-      state.binnings[output].measure(strip, state.masked,
+      state.binnings[output].measure(state.strip_for(detector, output), state.masked,
                                      extents.subspan(output * Binning::extent_count, Binning::extent_count));
     }
   });
@@ -187,7 +205,7 @@ Slab Builder::build(Index detector, Index slab) {
     columns.bin.reserve(2 * all.size());
     columns.weight.reserve(2 * all.size());
   }
-  state.each_strip(detector, slab, [&](geometry::Strip& /*strip*/, Range pixels) {
+  state.each_strip(detector, slab, [&](Range pixels) {
     for (std::size_t output = 0; output < result.outputs.size(); ++output) {
       state.add_strip(detector, output, pixels, result.outputs[output]);
     }

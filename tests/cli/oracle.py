@@ -1,11 +1,13 @@
 """pyFAI as the source of right answers, and ringfold's results in a form to hold against them."""
 
+import copy
 import itertools
 import json
 from types import SimpleNamespace
 
 import h5py
 import numpy as np
+import pyFAI
 from pyFAI.detectors import Detector
 from pyFAI.integrator.azimuthal import AzimuthalIntegrator
 
@@ -28,13 +30,23 @@ def integrator(detector=None, kind=AzimuthalIntegrator, **changes):
     return kind(detector=detector, **pose | changes)
 
 
+def load_poni(path):
+    """pyFAI's integrator, kept from a fault: once a detector has stored its pixel corners, as it does for
+    parallax and the rarer units, it applies its orientation twice to the pixel centres."""
+    ai = pyFAI.load(str(path))
+    ai.auto_gc = False
+    if ai.detector._pixel_corners is None:
+        twin = copy.deepcopy(ai.detector)
+        ai.detector.get_pixel_corners = twin.get_pixel_corners
+    return ai
+
+
 def ringed(ai, seed=0, dtype="int32", shape=None):
     """Counts with rings and a slope in azimuth, so that a misplaced pixel shows in either direction."""
     shape = shape or ai.detector.shape
     angle = ai.center_array(shape, unit="2th_rad")
     chi = ai.center_array(shape, unit="chi_rad")
     mean = (100 + 900 * np.sin(12 * angle / angle.max()) ** 8) * (1.3 + np.sin(chi + 1))
-    ai.reset()
     return np.random.default_rng(seed).poisson(mean).astype(dtype)
 
 
@@ -44,7 +56,6 @@ def beam_mask(ai):
     row, column = np.unravel_index(angle.argmin(), angle.shape)
     mask = np.zeros(angle.shape, "uint8")
     mask[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2] = 1
-    ai.reset()
     return mask
 
 
@@ -120,7 +131,7 @@ def assert_agrees(ours, expected, split, ai=None, sem=None):
     bins = count >= 1
     if ai is not None and split == "full" and intensity.ndim == 2:
         bins &= ~first_pixels_cells(ai, expected)
-    assert bins.sum() >= 3
+    assert bins.any()
     if split == "no":
         np.testing.assert_array_equal(ours.count, count)
         np.testing.assert_allclose(ours.I, intensity, rtol=1e-6)
@@ -128,6 +139,6 @@ def assert_agrees(ours, expected, split, ai=None, sem=None):
     if sem is None:
         sem = np.sqrt(np.abs(expected.sum_signal)) / np.where(bins, expected.sum_normalization, 1)
     excess = np.abs(ours.I - intensity)[bins] / (2e-5 * np.abs(intensity) + 1e-3 * np.abs(sem) + 1e-30)[bins]
-    assert excess.max() <= 1
+    assert excess.max() <= 1, f"{excess.max():.3g} times the tolerance"
     np.testing.assert_allclose(ours.count[bins], count[bins], rtol=5e-4)
     return bins

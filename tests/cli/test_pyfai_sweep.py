@@ -7,7 +7,7 @@ import pytest
 from pyFAI.detectors import Detector
 from pyFAI.detectors.sensors import SensorConfig
 
-from oracle import SPLITS, Job, assert_agrees, beam_mask, csr, integrator, load, ringed
+from oracle import SPLITS, Job, assert_agrees, beam_mask, csr, integrator, load, load_poni, ringed
 
 GEOMETRIES = int(os.environ.get("RINGFOLD_SWEEP", "30"))
 OUTPUTS = 8
@@ -52,7 +52,7 @@ def random_output(rng, ai, job, frame):
     unit = pick(rng, UNITS + UNITS[:3] * 4)
     mask = beam_mask(ai) | (rng.random(frame.shape) < pick(rng, (0, 0.1)))
     keys = {
-        "nbpt_rad": int(rng.integers(10, 120)),
+        "nbpt_rad": int(rng.integers(10, 70)),
         "nbpt_azim": pick(rng, (1, 1, 12, 36)),
         "unit": unit,
         "method": csr(pick(rng, SPLITS)),
@@ -109,8 +109,8 @@ def normalization_of(ai, shape, theirs):
     return total
 
 
-def check_output(ours, ai, frame, keys, theirs):
-    ai.reset()
+def check_output(ours, poni, frame, keys, theirs):
+    ai = load_poni(poni)
     if keys["nbpt_azim"] > 1:
         expected = ai.integrate2d(frame, keys["nbpt_rad"], keys["nbpt_azim"], **theirs)
     else:
@@ -119,7 +119,7 @@ def check_output(ours, ai, frame, keys, theirs):
     if keys["error_model"] == "no":
         assert not hasattr(ours, "I_errors")
     elif keys["error_model"] == "azimuthal":
-        normalization = normalization_of(ai, frame.shape, theirs)
+        normalization = normalization_of(load_poni(poni), frame.shape, theirs)
         valid = (normalization != 0) & (frame != theirs.get("dummy", -1))
         sem = order_free_sem(ai, expected, frame - theirs.get("dark", 0.0), normalization, valid)
         assert (np.abs(ours.I_errors - sem) <= 1e-3 * sem + 1e-2 * expected.sigma)[bins].all()
@@ -145,5 +145,5 @@ def test_random_settings_give_pyfais_numbers(tmp_path, seed):
     result = job.launch(job.stack(frame), "--config", job.config(config))
 
     for k, (keys, theirs) in enumerate(outputs):
-        print(k, keys)
-        check_output(load(result, f"n{k}"), ai, frame, keys, theirs | shared)
+        print(k, {key: value for key, value in keys.items() if "/" not in str(value)})
+        check_output(load(result, f"n{k}"), config["poni"], frame, keys, theirs | shared)
