@@ -24,7 +24,7 @@ struct Corners {
 class Strip {
  public:
   /// Borrows the geometry.
-  Strip(const Geometry& geometry, CornerPrecision precision)
+  explicit Strip(const Geometry& geometry, CornerPrecision precision = CornerPrecision::exact)
       : geometry_(&geometry), locator_(geometry, precision) {}
 
   void move_to(Index row, Range columns);
