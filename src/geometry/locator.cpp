@@ -31,7 +31,11 @@ std::array<double, 3> normal_of(const Detector& detector, Index pixel) {
 }
 
 /// Multiplies by the area of each distorted pixel, in pixels.
-void stretch(const Spline& spline, Index row, Range columns, std::vector<double>& values) {
+void stretch(const Detector& detector, const Spline& spline, Index row, Range columns,
+             std::vector<double>& values) {
+  const bool reversed = reverses_axis2(detector.orientation);
+  if (reverses_axis1(detector.orientation)) row = detector.shape.rows - 1 - row;
+  if (reversed) columns = {detector.shape.columns - columns.end, detector.shape.columns - columns.begin};
   std::vector<double> above(columns.size());
   std::vector<double> below(columns.size());
   std::vector<double> sides(columns.size() + 1);
@@ -39,7 +43,8 @@ void stretch(const Spline& spline, Index row, Range columns, std::vector<double>
   spline.shift1.along_row(row + 1, columns.begin + 0.5, below);
   spline.shift2.along_row(row + 0.5, columns.begin, sides);
   for (Index i = 0; i < columns.size(); ++i) {
-    values[i] *= (1 + below[i] - above[i]) * (1 + sides[i + 1] - sides[i]);
+    values[reversed ? columns.size() - 1 - i : i] *=
+        (1 + below[i] - above[i]) * (1 + sides[i + 1] - sides[i]);
   }
 }
 
@@ -145,7 +150,7 @@ void Locator::solid_angle(Index row, Range columns, std::vector<double>& values)
     const double cosine = values[i] / std::sqrt(path2);
     values[i] = cosine * cosine * cosine;
   }
-  if (detector.spline) stretch(*detector.spline, row, columns, values);
+  if (detector.spline) stretch(detector, *detector.spline, row, columns, values);
 }
 
 }  // namespace ringfold::geometry

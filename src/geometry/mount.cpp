@@ -85,6 +85,7 @@ void mask_outside_disc(Mounted& mounted) {
 void mask_outside_spline(const Spline& spline, Mounted& mounted) {
   const FrameShape shape = mounted.detector.shape;
   mounted.mask.resize(shape.pixels());
+  const int orientation = mounted.detector.orientation;
   std::vector<double> shift1(shape.columns);
   std::vector<double> shift2(shape.columns);
   for (Index row = 0; row < shape.rows; ++row) {
@@ -94,7 +95,9 @@ void mask_outside_spline(const Spline& spline, Mounted& mounted) {
       const double down = row + 0.5 + shift1[column];
       const double across = column + 0.5 + shift2[column];
       if (down < 0 || down > shape.rows || across < 0 || across > shape.columns) {
-        mounted.mask[row * shape.columns + column] = 1;
+        const Index frame_row = reverses_axis1(orientation) ? shape.rows - 1 - row : row;
+        const Index frame_column = reverses_axis2(orientation) ? shape.columns - 1 - column : column;
+        mounted.mask[frame_row * shape.columns + frame_column] = 1;
       }
     }
   }

@@ -24,7 +24,8 @@ struct Corners {
 class Strip {
  public:
   /// Borrows the geometry.
-  explicit Strip(const Geometry& geometry, CornerPrecision precision = CornerPrecision::exact)
+  explicit Strip(const Geometry& geometry) : Strip(geometry, CornerPrecision::exact) {}
+  Strip(const Geometry& geometry, CornerPrecision precision)
       : geometry_(&geometry), locator_(geometry, precision) {}
 
   void move_to(Index row, Range columns);

@@ -225,12 +225,14 @@ void Binning::add_outlines(Strip& strip, std::span<const std::uint8_t> masked, C
   const geometry::Corners azimuthal = strip.corners(azimuthal_coordinate_);
   const int orientation = strip.geometry().detector.orientation;
   const bool is_sector = output_->azimuthal.range.has_value();
+  // pyFAI leaves the pixels on a cut at zero torn. That spoils a sector, but hardly moves their weights.
+  const bool unwraps = is_sector || !output_->cut_at_zero;
   const double low = radial_.range.low;
   const double per_width = 1 / radial_.width;
 
   add_columns(masked, columns, [&](Index i, auto add) {
     Quad x = radial[i];
-    const Quad y = unwrapped(x, azimuthal[i], orientation);
+    const Quad y = unwraps ? unwrapped(x, azimuthal[i], orientation) : azimuthal[i];
     if (is_sector && !selects(span_of(y))) return;
     for (double& value : x) value = (value - low) * per_width;
     share_outline(x, y, radial_.count, add);

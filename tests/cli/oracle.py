@@ -101,8 +101,8 @@ class Job:
     def run(self, ai, frame, *words):
         return load(self.launch(self.stack(frame), "--poni", self.poni(ai), "--save-sums", *words))
 
-    def refused(self, *words):
-        assert not self.launch(*words, expect=2).exists()
+    def refused(self, *words, **settings):
+        assert not self.launch(*words, expect=2, **settings).exists()
         return self.stderr
 
 

@@ -68,7 +68,9 @@ def random_output(rng, ai, job, frame):
         theirs["variance"] *= rng.uniform(1, 2, frame.shape).astype("float32")
         keys["variance_file"] = job.image(theirs["variance"])
     if rng.random() < 0.4:
-        theirs["flat"] = rng.uniform(0.7, 1.3, frame.shape).astype("float32") * (rng.random(frame.shape) > 0.02)
+        theirs["flat"] = rng.uniform(0.7, 1.3, frame.shape).astype("float32") * (
+            rng.random(frame.shape) > 0.02
+        )
         keys["flat_field"] = job.image(theirs["flat"])
     if rng.random() < 0.4:
         keys["polarization_factor"] = theirs["polarization_factor"] = rng.uniform(-1, 1)
