@@ -63,7 +63,10 @@ Handle write_dataset(hid_t where, const std::string& name, hid_t type, std::span
                                   dataset_properties(), H5P_DEFAULT),
                        "cannot create ", name);
   if (values != nullptr) {
-    check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values), "cannot write ", name);
+    // By default HDF5 clears two buffers of a megabyte to convert even one string.
+    const Handle transfer = own(H5Pcreate(H5P_DATASET_XFER), "cannot write ", name);
+    check(H5Pset_buffer(transfer, 16384, nullptr, nullptr), "cannot write ", name);
+    check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, transfer, values), "cannot write ", name);
   }
   return dataset;
 }

@@ -40,6 +40,17 @@ std::string legend(const Line& line) {
                 chart.log ? "positive" : "a number", chart.log ? "; leave out --log" : "");
 }
 
+/// gnuplot labels only the powers of ten, which is too few for a short range.
+std::string log_ticks(const char* axis, double low, double high) {
+  if (high > 1e4 * low) return {};
+  if (high < 10 * low) return concat("set ", axis, "tics nologscale\n");
+  std::vector<std::string> ticks;
+  for (int power = static_cast<int>(std::floor(std::log10(low))); power <= std::log10(high); ++power) {
+    for (const int digit : {1, 2, 5}) ticks.push_back(concat(digit, "e", power));
+  }
+  return concat("set ", axis, "tics (", join(ticks, ", "), ")\n");
+}
+
 struct Script {
   const Chart& chart;
   std::ostringstream text{};
@@ -60,14 +71,17 @@ struct Script {
 
   void operator()(const Lines& content) {
     std::vector<std::string> plots;
+    std::vector<double> heights;
     for (std::size_t index = 0; index < content.lines.size(); ++index) {
       const Line& line = content.lines[index];
-      if (std::none_of(line.y.begin(), line.y.end(), [&](double y) { return is_drawable(y, chart.log); }))
-        continue;
+      const std::size_t earlier = heights.size();
+      std::copy_if(line.y.begin(), line.y.end(), std::back_inserter(heights),
+                   [&](double y) { return is_drawable(y, chart.log); });
+      if (heights.size() == earlier) continue;
       add_points(index, line);
       if (!line.errors.empty()) {
-        plots.push_back(concat("$line", index, " using 1:2:3:4 with yerrorbars pointtype 0 linewidth 0.5",
-                               colour(index), " notitle"));
+        plots.push_back(
+            concat("$line", index, " using 1:2:3:4 with yerrorbars pointtype 0", colour(index), " notitle"));
       }
       const bool marked = line.style == Line::Style::marked || line.y.size() == 1;
       plots.push_back(concat("$line", index, " using 1:2 with ", marked ? "linespoints pointtype 7" : "lines",
@@ -75,9 +89,14 @@ struct Script {
                              colour(index), legend(line)));
     }
     if (plots.empty()) refuse_empty(chart);
-    text << "set grid linecolor rgb '#dddddd' linetype 1\nset errorbars small\nset autoscale xfix\n";
+    text << "set grid linecolor rgb '#dddddd' linetype 1\nset errorbars 0.5\nset autoscale xfix\n";
     if (content.from_zero) text << "set key top left\nset xrange [0:*]\n";
-    text << (chart.log ? "set logscale y\n" : content.from_zero ? "set yrange [0:*]\n" : "");
+    if (chart.log) {
+      const auto extremes = std::minmax_element(heights.begin(), heights.end());
+      text << "set logscale y\nset autoscale yfix\n" << log_ticks("y", *extremes.first, *extremes.second);
+    } else if (content.from_zero) {
+      text << "set yrange [0:*]\n";
+    }
     text << "plot " << join(plots, ", ") << '\n';
   }
 
@@ -107,7 +126,7 @@ struct Script {
     const double high = values[values.size() - 1 - (is_flat ? 0 : outliers)];
     const double margin = low < high ? 0 : std::fmax(std::fabs(low) / 10, 1e-30);
     text << "set cbrange [" << number(low - margin) << ':' << number(high + margin) << "]\n";
-    if (chart.log) text << "set logscale cb\n" << (high < 20 * low ? "set cbtics nologscale\n" : "");
+    if (chart.log) text << "set logscale cb\n" << log_ticks("cb", low, high);
   }
 
   void operator()(const HeatMap& content) {
@@ -116,8 +135,8 @@ struct Script {
     const double width = std::fabs(content.right - content.left) / static_cast<double>(shape.columns);
     const double height = std::fabs(content.top - content.bottom) / static_cast<double>(shape.rows);
     text
-        << "set palette defined (" << palette << ")\nset cblabel " << gnuplot_string(content.value_label)
-        << '\n'
+        << "set palette defined (" << palette << ")\nset label " << gnuplot_string(content.value_label)
+        << " at screen 0.98, graph 0.5 center rotate by 90\n"
         << "set object rectangle from graph 0,0 to graph 1,1 behind fillcolor rgb '#cccccc' fillstyle solid\n"
         << "set lmargin at screen 0.08\nset rmargin at screen 0.86\nset tics out nomirror\n"
         << "set xrange [" << number(content.left) << ':' << number(content.right) << "]\n"

@@ -20,12 +20,6 @@ constexpr std::size_t note_bytes = 2048;
 /// Without file locks, a job on another host counts as dead after this long without a note.
 constexpr double silence_s = 120;
 
-std::string host_name() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
 JobNote read_note(const File& file) {
   std::string text(note_bytes, '\0');
   text.resize(file.read_some(0, std::as_writable_bytes(std::span(text))));
@@ -53,6 +47,12 @@ void insist(const std::string& output, Attempt attempt) {
 }
 
 }  // namespace
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
 
 double seconds_since_1970() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();

@@ -56,6 +56,7 @@ class OutputLock {
   JobNote note_;
 };
 
+std::string host_name();
 double seconds_since_1970();
 
 }  // namespace ringfold::sink

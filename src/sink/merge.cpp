@@ -22,10 +22,11 @@ std::vector<Range> check_subfile(const Subfile& subfile) {
 std::vector<Range> copy_to_result(const Target& target, const Subfile& subfile) {
   UnfinishedResult result(target, File::Mode::update);
   std::vector<Range> rows;
-  subfile.visit_sound_rows([&](std::span<const Record> records, const RowBlock& block, Index first_index) {
-    result.store(records, block, first_index);
-    append_rows(rows, records);
-  });
+  subfile.clear_flags(subfile.visit_sound_rows(
+      [&](std::span<const Record> records, const RowBlock& block, Index first_index) {
+        result.store(records, block, first_index);
+        append_rows(rows, records);
+      }));
   result.commit();
   return rows;
 }
@@ -49,7 +50,7 @@ std::vector<Range> merge_subfile(const Target& target, const std::string& name) 
     }
     std::vector<Range> rows = copy_to_result(target, *subfile);
     subfile.reset();  // NFS keeps a file that is deleted while it is open.
-    remove_file(target.folder + "/" + name);
+    if (!target.is_small()) remove_file(target.folder + "/" + name);
     return rows;
   });
 }

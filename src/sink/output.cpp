@@ -46,6 +46,7 @@ struct Output::State {
   void adopt(const Found& found, Target adopted) {
     target = std::move(adopted);
     target.attempt = new_attempt();
+    target.owner_host = host_name();
     run_in_use = found.run_in_use();
     path_is_free = !found.file_exists || run_in_use == target.run;
     done = safe = RowSet(target.rows);
@@ -57,12 +58,27 @@ struct Output::State {
     if (lock) clear_folder(folder_of(path), found.run_in_use());
   }
 
-  void lay_out(const Description& description, StoredRun run) {
+  void lay_out(const Description& description, NamedTexts identity) {
     const std::string temporary = target.unfinished_path() + ".tmp";
-    lay_out_result(temporary, description, run);
-    rename_file(temporary, target.unfinished_path());
-    run.target.attempt = target.attempt;
+    StoredRun run{target, std::move(identity)};
+    try {
+      lay_out_result(temporary, description, run);
+      rename_file(temporary, target.unfinished_path());
+    } catch (const Error&) {
+      remove_file(temporary);
+      throw;
+    }
     target = std::move(run.target);
+  }
+
+  /// MPI-IO may hide a full disk, or hang on one, so find out before it starts.
+  void take_space(bool is_new) const {
+    try {
+      File(target.unfinished_path(), File::Mode::update).allocate();
+    } catch (const IoError&) {
+      if (is_new) remove_file(target.unfinished_path());  // It may now hold all the space that there was.
+      throw;
+    }
   }
 
   void list_parts() {
@@ -150,16 +166,9 @@ Output::Output(const std::string& path, const Description& description, const Op
 
     state.adopt(found, decision.run.target);
     if (decision.action == Action::start) clear_folder(state.target.folder, state.run_in_use);
-    try {
-      if (decision.action != Action::resume) state.lay_out(description, std::move(decision.run));
-    } catch (const Error&) {
-      remove_file(state.target.unfinished_path() + ".tmp");
-      throw;
-    }
+    if (decision.action != Action::resume) state.lay_out(description, std::move(decision.run.identity));
     if (decision.action != Action::start) state.list_parts();
-    // MPI-IO may hide a full disk, or hang on one, so find out now.
-    if (options.mode == WriteMode::collective)
-      File(state.target.unfinished_path(), File::Mode::update).allocate();
+    if (options.mode == WriteMode::collective) state.take_space(decision.action == Action::start);
     state.leave_no_trace = decision.action == Action::start && options.mode != WriteMode::collective;
   });
 }
@@ -240,7 +249,7 @@ MergePlan Output::begin_merge() {
   state.check_remaining_parts(false);
   state.merging = list_subfiles(state.target, false);
   // Before a subfile goes, the name of the file that takes its rows must be on the disk.
-  with_space_advice([&] { sync_directory(state.target.folder); });
+  if (!state.target.is_small()) with_space_advice([&] { sync_directory(state.target.folder); });
   return {state.merging, !is_on_nfs(state.target.folder)};
 }
 

@@ -105,6 +105,7 @@ void check_output_path(const std::string& path, const OpenOptions& options);
 std::vector<Range> check_part(const Target& target, const Part& part);
 
 /// Checks a subfile's rows, makes them safe in the result, deletes the subfile and returns the rows.
+/// The subfiles of a small result go in finish().
 std::vector<Range> merge_subfile(const Target& target, const std::string& name);
 
 }  // namespace ringfold::sink

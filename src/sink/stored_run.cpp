@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <map>
 
 #include "base/file.hpp"
@@ -109,20 +110,28 @@ void check_format_version(hid_t file) {
 }
 
 std::optional<StoredRun> read_stored_run(const std::string& path) {
-  // A file that cannot be read at all must not pass for a damaged one, which may be replaced.
-  std::array<std::byte, 1> first{};
-  File(path).read_some(0, first);
+  // A file that the system cannot read must not pass for a damaged one, which may be replaced.
+  File(path).close();
+  auto expect_damage = [&](const Error& error) {
+    for (const int code : {EIO, ESTALE, ETIMEDOUT}) {
+      if (std::string_view(error.what()).find(std::generic_category().message(code)) !=
+          std::string_view::npos) {
+        throw IoError(code, "cannot read " + path);
+      }
+    }
+    return std::nullopt;
+  };
   h5::Handle file;
   try {
     file = h5::open_file(path);
-  } catch (const Error&) {
-    return std::nullopt;
+  } catch (const Error& error) {
+    return expect_damage(error);
   }
   check_format_version(file);
   try {
     return read_run(file);
-  } catch (const Error&) {
-    return std::nullopt;
+  } catch (const Error& error) {
+    return expect_damage(error);
   }
 }
 

@@ -52,6 +52,7 @@ struct Target {
   std::string folder;   ///< OUTPUT.parts, which holds the subfiles and the unfinished result.
   std::string run;      ///< Begins the name of each file of this run, through all its attempts.
   std::string attempt;  ///< Keeps this job's subfile names apart from those of earlier jobs.
+  std::string owner_host;
   WriteMode mode = WriteMode::subfiles;
   Index rows = 0;
   Index row_bytes = 0;
@@ -59,9 +60,11 @@ struct Target {
   Index status_offset = 0;  ///< In the unfinished result.
   Index checksum_offset = 0;
 
+  /// A small result keeps its subfiles until it is in place, which saves all syncs but the last two.
+  bool is_small() const { return rows <= (Index{8} << 20) / row_bytes; }
   std::string unfinished_path() const { return folder + "/" + run + ".partial"; }
   void fields(auto& visit) {
-    visit(folder, run, attempt, mode, rows, row_bytes, columns, status_offset, checksum_offset);
+    visit(folder, run, attempt, owner_host, mode, rows, row_bytes, columns, status_offset, checksum_offset);
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sink/lock.hpp"
 #include "sink/row_set.hpp"
 
 namespace ringfold::sink {
@@ -25,7 +26,7 @@ void UnfinishedResult::store(std::span<const Record> records, const RowBlock& bl
 
   // Let the disk work while the next rows are copied.
   unsynced_bytes_ += count * target_.row_bytes;
-  if (unsynced_bytes_ >= Index{4} << 20) {
+  if (unsynced_bytes_ >= Index{1} << 20) {
     file_.start_sync(0, 0);
     unsynced_bytes_ = 0;
   }
@@ -68,7 +69,11 @@ std::vector<Range> UnfinishedResult::sound_rows(std::span<const Range> among) co
 }
 
 void UnfinishedResult::commit() {
-  file_.sync();
+  if (target_.is_small() && target_.owner_host == host_name()) {
+    file_.start_sync(0, 0);
+  } else {
+    file_.sync();
+  }
   file_.close();
 }
 

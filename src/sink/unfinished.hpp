@@ -22,7 +22,8 @@ class UnfinishedResult {
   /// The good rows whose checksums hold.
   std::vector<Range> sound_rows(std::span<const Range> among) const;
 
-  /// Returns when what was stored is on the disk, and closes the file.
+  /// Closes the file, with what was stored on the disk. Of a small result, the owner's host leaves the wait
+  /// to the sync before the rename.
   void commit();
 
  private:

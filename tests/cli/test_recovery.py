@@ -35,7 +35,9 @@ class Job:
         return read(path)
 
     def kill_before_the_merge(self, *options):
-        fault = Fault(self.folder, "kill", match="sync")
+        # The unfinished result is renamed into place, and next changed by the merge.
+        at = {"match": "sync"} if "virtual" in options else {"match": ".partial$", "at": 1}
+        fault = Fault(self.folder, "kill", **at)
         self.run(*options, env=fault.env, expect=-signal.SIGKILL)
 
     def status(self):
@@ -85,7 +87,7 @@ def test_a_row_needs_both_its_flag_and_its_checksum(job, mode):
         assert np.flatnonzero(np.isnan(read(job.output)).all(axis=1)).tolist() == [5, 17, 18, 19]
         assert np.flatnonzero(read(job.output, "/entry/frames/status")).tolist() == [5, 17, 18, 19]
     else:
-        assert not job.output.exists() and not list(job.parts.glob("*.h5"))
+        assert not job.output.exists()
     job.run("--write", mode, "--resume", "--report", job.folder / "report.json")
     assert json.loads((job.folder / "report.json").read_text())["frames_integrated"] == 4
     assert read(job.output).tobytes() == job.undisturbed().tobytes()

@@ -21,7 +21,7 @@ class Fault:
     lose        this write and all later ones do nothing, and report success
     none        only counts
 
-    With `match`, only calls count whose "write|resize|sync|rename|mkdir|remove PATH" holds that text.
+    With `match`, only calls count whose "write|resize|sync|rename|mkdir|remove PATH$" holds that text.
     Without `locks`, the file system has none.
     """
 

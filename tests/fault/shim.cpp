@@ -66,7 +66,7 @@ bool is_watched(const std::string& path) {
 template <class Whole, class Half>
 auto intercept(const std::string& name, const std::string& path, Whole whole, Half half, ssize_t size)
     -> decltype(whole()) {
-  if (!is_watched(path) || (name + " " + path).find(setting("FAULT_MATCH")) == std::string::npos)
+  if (!is_watched(path) || (name + " " + path + "$").find(setting("FAULT_MATCH")) == std::string::npos)
     return whole();
   const std::string kind = setting("FAULT_KIND");
   const std::int64_t call = counters().calls++;
