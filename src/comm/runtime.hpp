@@ -15,7 +15,7 @@ bool running();
 /// Set once any rank has been abandoned: calls that need every rank would then hang.
 extern bool ranks_abandoned;
 
-/// The host of each rank of MPI_COMM_WORLD. Known on its root only.
+/// The host of each rank of MPI_COMM_WORLD. The other ranks know only the root's.
 extern std::vector<std::string> hosts;
 
 /// Sleeps until the request is complete.

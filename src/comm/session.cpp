@@ -152,6 +152,8 @@ int run_program(const std::function<ExitCode()>& body, void (*print_error)(const
   const auto failure = attempt([&] {
     take_seats(world());
     runtime::hosts = world().gather(location().host);
+    const auto host_of_root = world().from_root([] { return location().host; });
+    if (!world().is_root()) runtime::hosts = {host_of_root};
     ending.code = body();
   });
   if (failure) ending = {failure->code, failure->message};
