@@ -86,6 +86,7 @@ void Communicator::broadcast_bytes(Bytes& bytes, int from) const {
     std::copy_n(head.start.begin(), head.length, bytes.begin());
     return;
   }
+  const Deadline deadline(*this, "data was being sent to all");
   constexpr std::size_t piece = std::size_t{1} << 30;
   for (std::size_t at = 0; at < bytes.size(); at += piece) {
     MPI_Bcast(bytes.data() + at, runtime::count_of(std::min(piece, bytes.size() - at)), MPI_BYTE, from,
@@ -126,6 +127,7 @@ std::vector<Bytes> Communicator::gather_bytes(Bytes bytes) const {
 Communicator Communicator::split(int colour) const {
   if (size() == 1) return {};
   barrier();
+  const Deadline deadline(*this, "ranks were forming groups");
   MPI_Comm part = MPI_COMM_NULL;
   MPI_Comm_split(native(), colour, rank(), &part);
   Communicator result(part);
@@ -136,6 +138,7 @@ Communicator Communicator::split(int colour) const {
 Communicator Communicator::node() const {
   if (size() == 1) return {};
   barrier();
+  const Deadline deadline(*this, "ranks were forming groups");
   MPI_Comm part = MPI_COMM_NULL;
   MPI_Comm_split_type(native(), MPI_COMM_TYPE_SHARED, rank(), MPI_INFO_NULL, &part);
   Communicator result(part);
@@ -146,6 +149,7 @@ Communicator Communicator::node() const {
 void Communicator::abandon(const std::vector<int>& stalled) {
   if (stalled.empty()) return;
   runtime::ranks_abandoned = true;
+  const Deadline deadline(*this, "ranks were forming groups");
   MPI_Group all = MPI_GROUP_NULL;
   MPI_Group rest = MPI_GROUP_NULL;
   MPI_Comm_group(native(), &all);

@@ -14,7 +14,7 @@
 namespace ringfold::comm {
 
 /// Seconds of silence after which a rank counts as stalled, unless the user says otherwise.
-inline constexpr double default_patience = 600;
+inline constexpr double default_patience = 300;
 
 /// Rank 0 is the root. Unless a call says otherwise, every rank must make it, in the same order.
 class Communicator {

@@ -66,7 +66,8 @@ struct Ending {
 };
 
 /// Most errors have been agreed on by the time they get here. One that a rank has met alone would leave the
-/// others waiting for it elsewhere, so that rank does not wait for long.
+/// others waiting for it elsewhere, so that rank does not wait for long. Nor does the root wait for ever for
+/// a rank that stalls after the work is done.
 Ending agree_on_ending(const Communicator& everyone, const Ending& mine) {
   if (everyone.size() == 1) return mine;
   MPI_Request all_here = MPI_REQUEST_NULL;
@@ -77,6 +78,7 @@ Ending agree_on_ending(const Communicator& everyone, const Ending& mine) {
       error_printer(*mine.error);
       abort_with(mine.code);
     }
+    if (everyone.is_root() && backoff.seconds() > world().patience()) abort_with(mine.code);
   }
   const auto endings = everyone.gather(mine);
   Ending agreed;

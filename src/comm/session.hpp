@@ -23,8 +23,8 @@ Communicator& world();
 /// Ends the whole job now. For when ranks can no longer agree on anything.
 [[noreturn]] void abort_job(const std::string& message);
 
-/// Ends the process, and so the job, unless it is destroyed in time. For collective calls inside other
-/// libraries, where a stalled rank would otherwise hold all the rest for ever.
+/// Ends the process, and so the job, unless it is destroyed in time. For calls that block until all
+/// ranks have made them, where a stalled rank would otherwise hold all the rest for ever.
 class Deadline {
  public:
   /// Allows `ranks.patience()`. `activity` completes "a rank has stalled while ...".

@@ -12,6 +12,7 @@
 #include "base/checksum.hpp"
 #include "comm/placement.hpp"
 #include "comm/runtime.hpp"
+#include "comm/session.hpp"
 #include "comm/signals.hpp"
 
 namespace ringfold::comm {
@@ -135,6 +136,7 @@ void SharedBlocks::share(const std::vector<Index>& sizes, const std::vector<int>
     return static_cast<int>(std::find(domains.begin(), domains.end(), domains[rank]) - domains.begin());
   };
   const int me = node_.rank();
+  const Deadline deadline(node_, "the matrix was being shared");
   void* base = nullptr;
   MPI_Win_allocate_shared(first_of_domain(me) == me ? copy_bytes(sizes) : 0, 1, MPI_INFO_NULL, node_.native(),
                           &base, &window_);

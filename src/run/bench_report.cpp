@@ -33,9 +33,6 @@ std::vector<Stage> stages_of(const Bench& bench) {
   return {
       {"listing", "listing (rank 0 only)", costs.list, rate(costs.list),
        "rewrite the stack with fewer, larger chunks (ringfold convert), or split the job"},
-      {"reading_from_storage", "reading from storage", costs.read_stored,
-       bench.ranks * rate(costs.read_stored),
-       "stripe the files over more targets, or copy them to a faster disk"},
       on_every_rank("reading", costs.read,
                     "try --read mmap, or store the frames compressed (ringfold convert)"),
       on_every_rank(
@@ -48,6 +45,8 @@ std::vector<Stage> stages_of(const Bench& bench) {
 }
 
 std::string whole(double value) { return concat(std::fixed, std::setprecision(value < 100 ? 1 : 0), value); }
+
+std::string milliseconds(double seconds) { return concat(std::fixed, std::setprecision(4), 1000 * seconds); }
 
 template <class... Cells>
 std::string table_row(const std::string& label, const Cells&... cells) {
@@ -69,16 +68,15 @@ std::string ranks_text(int ranks) { return concat(ranks, ranks == 1 ? " rank" : 
 std::vector<std::string> advice(const Bench& bench) {
   std::vector<std::string> lines;
   const Trial& all = bench.by_ranks.back();
-  auto stages = stages_of(bench);
-  const Stage storage = stages[1];
-  stages.erase(stages.begin() + 1);
+  const auto stages = stages_of(bench);
   const Stage& tightest = *std::min_element(stages.begin(), stages.end(),
                                             [](const Stage& a, const Stage& b) { return a.bound < b.bound; });
   lines.push_back(concat("With the frames in memory, ", tightest.key,
                          " sets the tightest bound: ", tightest.remedy, "."));
   if (all.frames_per_second > worth_saying * bench.from_storage.frames_per_second) {
-    lines.push_back(concat("Storage holds the job to ", whole(bench.from_storage.frames_per_second),
-                           " frames/s: ", storage.remedy, "."));
+    lines.push_back(
+        concat("Storage holds the job to ", whole(bench.from_storage.frames_per_second),
+               " frames/s: ", "stripe the files over more targets, or copy them to a faster disk."));
   }
   const Trial& best = *std::max_element(
       bench.by_route.begin(), bench.by_route.end(),
@@ -108,9 +106,12 @@ std::string bench_text(const Bench& bench) {
   std::vector<std::string> lines{"Each stage alone, in frames/s",
                                  table_row("", "ms a frame", "one rank", concat("bound for ", bench.ranks))};
   for (const Stage& stage : stages_of(bench)) {
-    lines.push_back(table_row(stage.label, concat(std::fixed, std::setprecision(4), 1000 * stage.seconds),
-                              whole(rate(stage.seconds)), whole(stage.bound)));
+    lines.push_back(
+        table_row(stage.label, milliseconds(stage.seconds), whole(rate(stage.seconds)), whole(stage.bound)));
   }
+  // Ranks share the storage, so one rank's figure says nothing of their bound. A whole run below does.
+  const double stored = bench.costs.read_stored;
+  lines.push_back(table_row("reading from storage", milliseconds(stored), whole(rate(stored))));
   lines.insert(lines.end(), {"", "All together", table_row("", "frames/s", "ideal", "efficiency", "frames")});
   for (const Trial& trial : bench.by_ranks) lines.push_back(trial_row(bench, ranks_text(trial.ranks), trial));
   lines.push_back(trial_row(bench, ranks_text(bench.ranks) + ", from storage", bench.from_storage));
@@ -135,6 +136,7 @@ std::string bench_json(const Bench& bench) {
   for (const Stage& stage : stages_of(bench)) {
     result["stages"][stage.key] = {{"frames_per_second", rate(stage.seconds)}, {"bound", stage.bound}};
   }
+  result["stages"]["reading_from_storage"] = {{"frames_per_second", rate(bench.costs.read_stored)}};
   for (const Trial& trial : bench.by_ranks) result["by_ranks"].push_back(json_of(trial));
   for (const Trial& trial : bench.by_route) result["by_route"].push_back(json_of(trial));
   result["from_storage"] = json_of(bench.from_storage);

@@ -31,22 +31,22 @@ class Coordinator {
   }
 
   Order run() {
-    double busy_seconds = 0;
+    double waiting_seconds = 0;
     while (serve(), !over()) {
-      const Stopwatch watch;
       if (desk_.has_task()) {
         const Note note = desk_.do_next([this] { pulse(); });
         if (!over()) guarded([&] { hear(0, note); });
+        backoff_.reset();
       } else if (policy_.round_due()) {
         lead_round();
+        backoff_.reset();
       } else {
+        const Stopwatch watch;
         backoff_.sleep();
-        continue;
+        waiting_seconds += watch.seconds();
       }
-      busy_seconds += watch.seconds();
-      backoff_.reset();
     }
-    stop_workers(watch_.seconds() - busy_seconds);
+    stop_workers(waiting_seconds);
     return give_verdict();
   }
 

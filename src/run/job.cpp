@@ -267,6 +267,7 @@ Report run_job(comm::Communicator& ranks, const Arguments& arguments, MatrixCach
   const Stopwatch watch;
   ranks.from_root([&] {
     const Settings settings = read_settings(arguments);
+    ranks.set_patience(settings.stall_timeout);
     if (settings.output.empty()) throw Refused("name the result with -o FILE");
     sink::check_output_path(settings.output, settings.open);
   });

@@ -64,7 +64,7 @@ def test_frames_is_a_python_slice(job, tmp_path, text):
     words, expected = job
     chosen = slice(*(int(part) if part else None for part in text.split(":")))
     assert np.array_equal(integrate(tmp_path, *words, f"--frames={text}", ranks=2)[0], expected[chosen])
-    assert np.array_equal(read(tmp_path / "out.h5", "/entry/frames/source_index"), np.arange(203)[chosen])
+    assert np.array_equal(read(tmp_path / "out.h5", "/entry/frames/index"), np.arange(203)[chosen])
 
 
 def test_rows_find_their_places_when_chunks_span_scan_lines(job, tmp_path):
