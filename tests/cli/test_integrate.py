@@ -105,7 +105,9 @@ def test_a_terminal_gets_a_bar(job, tmp_path, ranks):
 
 
 def test_a_dry_run_prints_the_plan_and_writes_nothing(job, tmp_path):
-    run = ringfold("integrate", *job[0], "-o", "out.h5", "--report", "r.json", "--dry-run", ranks=2, cwd=tmp_path)
+    run = ringfold(
+        "integrate", *job[0], "-o", "out.h5", "--report", "r.json", "--dry-run", ranks=2, cwd=tmp_path
+    )
     assert run.stdout.count("203 of 203, 96 x 128 uint32") == 1
     assert "50 bins" in run.stdout
     assert not list(tmp_path.iterdir())

@@ -76,7 +76,9 @@ def test_summed_frames_are_their_mean_frame_on_any_ranks_and_chunks(tmp_path, in
 def test_summed_frames_are_divided_by_the_sum_of_their_monitors(integrate, stack):
     plain = integrate(stack).astype(float)
     summed = integrate(add(stack, i0=I0), "--sum-frames", 4, "--monitor", "::/entry/i0")
-    np.testing.assert_allclose(summed, plain.reshape(5, 4, -1).sum(1) / I0.reshape(5, 4).sum(1)[:, None], rtol=2e-6)
+    np.testing.assert_allclose(
+        summed, plain.reshape(5, 4, -1).sum(1) / I0.reshape(5, 4).sum(1)[:, None], rtol=2e-6
+    )
 
 
 def test_the_sums_of_several_detectors_add_up(tmp_path, integrate, result, poni):

@@ -23,7 +23,9 @@ def test_the_policy_keeps_1024_ranks_busy(slow_ranks):
 
 
 def test_the_model_is_bound_by_its_slowest_shared_part():
-    assert simulate(ranks=1024, item_bytes=4e6, bandwidth=1e11, **EIGER_4M)["seconds"] == pytest.approx(40, 0.01)
+    assert simulate(ranks=1024, item_bytes=4e6, bandwidth=1e11, **EIGER_4M)["seconds"] == pytest.approx(
+        40, 0.01
+    )
     assert simulate(ranks=1024, **EIGER_4M | {"list_seconds": 5e-5})["seconds"] == pytest.approx(50, 0.02)
 
 

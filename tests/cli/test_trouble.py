@@ -121,11 +121,13 @@ def test_a_stall_that_cannot_be_worked_around_ends_the_job(long_job, tmp_path, r
 
 @pytest.fixture
 def damaged(tmp_path, poni):
-    """A job whose frame 40 is corrupt and whose frame 70 was never written, and its result if all were well."""
+    """A job whose frame 40 is corrupt and frame 70 unwritten, and its result if all were well."""
     frames = random_frames(80)
     sound = write_stack(tmp_path / "sound.h5", frames)
     ringfold("integrate", sound, "--poni", poni, "-o", tmp_path / "sound_out.h5")
-    stack = write_stack(tmp_path / "damaged.h5", frames[:70], maxshape=frames.shape, **hdf5plugin.Bitshuffle())
+    stack = write_stack(
+        tmp_path / "damaged.h5", frames[:70], maxshape=frames.shape, **hdf5plugin.Bitshuffle()
+    )
     with h5py.File(stack, "a") as file:
         data = file["/entry/data/data"]
         data.resize(80, axis=0)
