@@ -207,7 +207,8 @@ def test_resume_starts_a_new_run_leaves_a_finished_one_and_refuses_a_changed_one
     written = output.stat().st_mtime_ns
     assert "already finished" in ringfold(*words, ranks=2).stderr
     assert json.loads(report.read_text())["frames_integrated"] == 0
-    for change in ("--npt 10", "--frames 1:", "--sum-frames 2", "--monitor ::/entry/i0", "--scan-shape 4,5"):
+    assert "was 1000 and is now 10" in ringfold(*words, "--npt", 10, expect=2).stderr
+    for change in ("--frames 1:", "--sum-frames 2", "--monitor ::/entry/i0", "--scan-shape 4,5"):
         assert change.split()[0] in ringfold(*words, *change.split(), expect=2).stderr
     write_stack(stack, random_frames(seed=1))
     assert stack.name in ringfold(*words, expect=2).stderr
