@@ -4,7 +4,6 @@
 #include <cerrno>
 
 #include "base/error.hpp"
-#include "base/stopwatch.hpp"
 #include "stack/catalogue.hpp"
 #include "stack/pixels.hpp"
 
@@ -90,14 +89,6 @@ ChunkLoader::Extent ChunkLoader::extent_of(const Layout& layout, const Chunk& ch
   return extent;
 }
 
-void ChunkLoader::undo_chain(const Layout& layout, std::uint32_t skipped, ByteView stored,
-                             std::span<std::byte> pixels) {
-  const Stopwatch watch;
-  effort.bytes_read += std::ssize(stored);
-  codec::decode(layout.chain, skipped, stored, pixels);
-  effort.decode_seconds += watch.seconds();
-}
-
 void ChunkLoader::decode_bytes(const Layout& layout, const Chunk& chunk, std::span<std::byte> pixels) {
   const Extent extent = extent_of(layout, chunk);
   if (!extent.file) return fill_pixels(chunk.fill, layout.type, pixels);
@@ -105,7 +96,7 @@ void ChunkLoader::decode_bytes(const Layout& layout, const Chunk& chunk, std::sp
     MappedStream stream;
     stream.open(extent.file, extent.offset, extent.length);
     try {
-      undo_chain(layout, chunk.skipped, stream.window(0, extent.length), pixels);
+      codec::decode(layout.chain, chunk.skipped, stream.window(0, extent.length), pixels);
     } catch (const CorruptData&) {
       stream.verify();  // If the file shrank, that is the cause.
       throw;
@@ -113,19 +104,17 @@ void ChunkLoader::decode_bytes(const Layout& layout, const Chunk& chunk, std::sp
     return stream.verify();
   }
   if (applied_steps(layout.chain, chunk.skipped).first == 0 && extent.length == std::ssize(pixels)) {
-    effort.bytes_read += extent.length;
     return extent.file->read(extent.offset, pixels);
   }
   const auto stored = stored_.take(extent.length);
   extent.file->read(extent.offset, stored);
-  undo_chain(layout, chunk.skipped, stored, pixels);
+  codec::decode(layout.chain, chunk.skipped, stored, pixels);
 }
 
 void ChunkLoader::decode(const Task& task, const Part& part, std::size_t chunk_in_part,
                          std::span<std::byte> pixels) {
   const Layout& layout = task.layouts[part.layout];
   const auto& [number, chunk] = part.chunks[chunk_in_part];
-  ++effort.chunks_decoded;
   switch (chunk.kind) {
     case Chunk::Kind::bytes:
       return decode_bytes(layout, chunk, pixels);
@@ -133,15 +122,11 @@ void ChunkLoader::decode(const Task& task, const Part& part, std::size_t chunk_i
       return fill_pixels(chunk.fill, layout.type, pixels);
     case Chunk::Kind::missing:
       throw MissingData(chunk.cause);
-    case Chunk::Kind::decoded: {
-      const Stopwatch watch;
-      array(task, part).read(number, pixels);
-      effort.decode_seconds += watch.seconds();
-      return;
-    }
+    case Chunk::Kind::decoded:
+      return array(task, part).read(number, pixels);
     case Chunk::Kind::fetched:
       const Array::Stored stored = array(task, part).fetch(number, stored_);
-      return undo_chain(layout, stored.skipped, stored.bytes, pixels);
+      return codec::decode(layout.chain, stored.skipped, stored.bytes, pixels);
   }
 }
 
@@ -151,9 +136,7 @@ void ChunkLoader::assemble(const Task& task, const Group& group, std::span<std::
     const auto tile = tile_.take(task.layouts[part.layout].chunk_bytes());
     for (std::size_t i = 0; i < part.chunks.size(); ++i) {
       decode(task, part, i, tile);
-      const Stopwatch watch;
       scatter(task, group, part, part.chunks[i].first, tile, frames);
-      effort.decode_seconds += watch.seconds();
     }
   }
 }

@@ -33,10 +33,7 @@ class ChunkLoader {
 
   void close_all();
 
-  Reader::Effort effort;
-
  private:
-  void undo_chain(const Layout& layout, std::uint32_t skipped, ByteView stored, std::span<std::byte> pixels);
   void decode_bytes(const Layout& layout, const Chunk& chunk, std::span<std::byte> pixels);
 
   Route route_;

@@ -79,8 +79,6 @@ class Reader::State {
     return {std::span(frames_).first(count_), std::span(numbers_).first(count_)};
   }
 
-  Effort effort() const { return loader_.effort; }
-
   void clear() {
     jobs_.clear();
     count_ = 0;
@@ -261,7 +259,6 @@ class Reader::State {
       extent.length = layout.frame_bytes();
       extent.offset += part.places[frame_in_group] * extent.length;
     }
-    loader_.effort.bytes_read += extent.length;
     if (options_.route == Route::mmap) {
       slot.mapped.open(std::move(extent.file), extent.offset, extent.length);
       frame.bytes = &slot.mapped;
@@ -274,7 +271,6 @@ class Reader::State {
   void fetch(const Task& task, const Part& part, Slot& slot, Frame& frame) {
     const Layout& layout = task.layouts[part.layout];
     const Array::Stored stored = loader_.array(task, part).fetch(part.chunks.front().first, slot.fetched);
-    loader_.effort.bytes_read += std::ssize(stored.bytes);
     if (is_kernel_chunk(layout, stored.skipped)) {
       frame.encoding = Encoding::bitshuffle_lz4;
     } else {
@@ -313,7 +309,6 @@ Reader::~Reader() = default;
 void Reader::push(ByteView task) { state_->push(from_wire<Task>(task)); }
 void Reader::push(Task task) { state_->push(std::move(task)); }
 Batch Reader::next() { return state_->next(); }
-Reader::Effort Reader::effort() const { return state_->effort(); }
 void Reader::clear() { state_->clear(); }
 
 bool copy_pixels(Frame& frame, PixelType type, std::span<std::byte> pixels) {

@@ -39,14 +39,6 @@ class Reader {
   /// its `error` set, and spoils no other.
   Batch next();
 
-  /// So far. Frames that are handed out undecoded count their bytes, but no time.
-  struct Effort {
-    Index bytes_read = 0;
-    Index chunks_decoded = 0;
-    double decode_seconds = 0;
-  };
-  Effort effort() const;
-
   /// Forgets the queued tasks.
   void clear();
 

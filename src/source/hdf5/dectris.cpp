@@ -69,9 +69,10 @@ std::vector<Index> shares_of(const std::vector<DataFile>& files, Index expected)
     if (first == nullptr) first = &file;
     previous = &file;
   }
-  // The last file is short by nature, so where it is the only one left, its number tells more than its size.
-  if (is_numbered && first == previous && first->slot > 0 && (first->first - 1) % first->slot == 0) {
-    per_file = std::max(per_file, (first->first - 1) / first->slot);
+  // The last file is short by nature, so where it is the only one left, its size says little about the rest.
+  if (first == &files.back() && first->slot > 0) {
+    const Index before = expected > 0 ? expected - first->declared : first->first - 1;
+    if (before % first->slot == 0) per_file = std::max(per_file, before / first->slot);
   }
   const Index number_of_start = first->first - first->slot * per_file;
 
