@@ -10,7 +10,7 @@
 namespace ringfold::limits {
 
 inline constexpr Index frame_pixels = Index{1} << 28;  ///< 16384 x 16384.
-inline constexpr Index frames = Index{1} << 30;
+inline constexpr Index frames = Index{1} << 28;
 inline constexpr Index axes = 8;  ///< Of a stored array, rows and columns included.
 inline constexpr Index chunk_bytes = Index{1} << 32;
 inline constexpr Index chunks_per_frame = Index{1} << 18;

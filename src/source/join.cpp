@@ -54,8 +54,9 @@ Index open_next(std::span<const Address> addresses, const stack::ReadOptions& op
   return length - 1;
 }
 
-/// A pattern that takes in a master or a virtual dataset often takes in its sources too.
-void drop_sources_of_others(std::vector<Opened>& opened, Notices& notices) {
+/// A pattern that takes in a master or a virtual dataset often takes in its sources too. Files that were
+/// named one by one are kept.
+void drop_sources_of_others(std::vector<Opened>& opened, bool named_one_by_one, Notices& notices) {
   std::set<std::string> sources;
   for (const Opened& input : opened) {
     for (const Segment& segment : input.contents.segments) {
@@ -66,11 +67,14 @@ void drop_sources_of_others(std::vector<Opened>& opened, Notices& notices) {
       }
     }
   }
-  const auto dropped = std::erase_if(
-      opened, [&](const Opened& input) { return sources.contains(absolute(input.address.path)); });
-  if (dropped > 0)
-    notices.push_back(
-        concat(dropped, " of the matching files are sources of another, and are read only through it"));
+  const auto is_source = [&](const Opened& input) { return sources.contains(absolute(input.address.path)); };
+  const auto first = std::find_if(opened.begin(), opened.end(), is_source);
+  if (first == opened.end()) return;
+  notices.push_back(concat(first->address.path, " is also a source of another input, so ",
+                           named_one_by_one
+                               ? "its frames are read twice; quote the pattern, or name only the master"
+                               : "such files are read only through that"));
+  if (!named_one_by_one) std::erase_if(opened, is_source);
 }
 
 std::vector<Opened> open_all(const std::vector<std::string>& specs, const stack::ReadOptions& options,
@@ -107,7 +111,7 @@ std::vector<Opened> open_all(const std::vector<std::string>& specs, const stack:
   if (opened.size() > 1) {
     auto mask = std::exchange(opened.front().contents.metadata.pixel_mask, std::nullopt);
     const Address first = opened.front().address;
-    if (addresses.size() > specs.size()) drop_sources_of_others(opened, notices);
+    drop_sources_of_others(opened, addresses.size() == specs.size(), notices);
     if (opened.empty())
       throw Refused("the inputs from ", first.path, " on only point at each other; name one of them");
     opened.front().contents.metadata.pixel_mask = std::move(mask);
@@ -196,7 +200,8 @@ Index plan_memory(const Stack::State& state, bool budget_is_given, Notices& noti
     if (segment.pieces.empty()) continue;
     const stack::Layout& layout = segment.pieces.front().array->layout();
     if (stack::needs_no_assembly(segment) && (layout.chain.empty() || stack::is_kernel_chunk(layout, 0))) {
-      if (layout.chain.empty() || state.options.route != stack::Route::pread) most = std::max(most, std::min(budget, batch_bytes));
+      if (layout.chain.empty() || state.options.route != stack::Route::pread)
+        most = std::max(most, std::min(budget, batch_bytes));
       continue;
     }
     const Index wanted = std::min(layout.frames_per_chunk(), segment.frames);

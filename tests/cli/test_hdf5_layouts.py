@@ -30,6 +30,7 @@ def test_a_master_joins_its_data_files(tmp_path):
     master, files = write_master(tmp_path, frames, 4)
     for name in [tmp_path, tmp_path / "run_*.h5", master, f"{master}::/entry/data"]:
         assert inspect(name)["frames"] == 11
+    assert "read twice" in ringfold("inspect", *files, master).stderr
     assert_reads(tmp_path, frames, master)
     output, _ = integrate(tmp_path, master)
     with h5py.File(output) as file:

@@ -152,3 +152,11 @@ def test_a_monitor_in_each_input(tmp_path, storage):
     assert "2 values for 3 frames" in integrate(tmp_path, *paths, *short, expect=2)[1]
     output, _ = integrate(tmp_path, *paths, *short, "--frames", ":2")
     np.testing.assert_array_equal(read(output), expected[:2])
+
+
+def test_a_pixel_mask_that_cannot_be_used_is_said(tmp_path):
+    for mask in [h5py.ExternalLink("meta.h5", "/mask"), np.zeros((4, 4), "u4")]:
+        path = write_stack(tmp_path / "a.h5", numbered_frames())
+        with h5py.File(path, "a") as file:
+            file[DETECTOR + "pixel_mask"] = mask
+        assert "pixel_mask is NOT applied" in integrate(tmp_path, path)[1]

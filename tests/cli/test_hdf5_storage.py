@@ -10,7 +10,7 @@ import hdf5plugin
 import numpy as np
 import pytest
 
-from harness import read, ringfold, write_stack
+from harness import ROOT, read, ringfold, write_stack
 from hdf5_support import (
     BITSHUFFLE,
     SHAPE,
@@ -157,13 +157,43 @@ def test_another_filter_goes_through_the_library_with_a_notice(tmp_path):
     assert_reads(tmp_path, frames, path, ranks=2)
 
 
+def build_library(name, folder):
+    folder.mkdir()
+    library = folder / f"lib{name}.so"
+    subprocess.run(["cc", "-shared", "-fPIC", ROOT / f"tests/source/{name}.c", "-o", library], check=True)
+    return library
+
+
 def test_a_filter_that_needs_a_plug_in(tmp_path):
     frames = numbered_frames()
-    path = write_stack(tmp_path / "a.h5", frames, **hdf5plugin.BZip2())
-    message = refusal(path, env={"HDF5_PLUGIN_PATH": tmp_path / "none"})
-    assert "filter 307" in message
+    path = tmp_path / "a.h5"
+    with h5py.File(path, "w") as file:
+        data = file.create_dataset(
+            "frames", frames.shape, "u2", chunks=(1, *SHAPE), compression=300, allow_unknown_filter=True
+        )
+        for number, frame in enumerate(frames):
+            data.id.write_direct_chunk((number, 0, 0), (~frame).tobytes())
+    message = refusal(path)
+    assert "filter 300" in message
     assert "HDF5_PLUGIN_PATH" in message
-    assert_reads(tmp_path, frames, path, env={"HDF5_PLUGIN_PATH": hdf5plugin.PLUGIN_PATH})
+    plug_in = build_library("invert_plugin", tmp_path / "plugins")
+    assert_reads(tmp_path, frames, path, env={"HDF5_PLUGIN_PATH": plug_in.parent})
+
+
+@pytest.mark.parametrize("route", ["pread", "direct"])
+def test_a_read_error_is_retried_and_then_spoils_one_frame(tmp_path, route):
+    frames = numbered_frames()
+    path = write_stack(tmp_path / "a.h5", frames)
+    flaky = {
+        "LD_PRELOAD": build_library("flaky_read", tmp_path / "lib"),
+        "FLAKY_OFFSET": chunk_range(path, 2)[0],
+    }
+    assert_reads(tmp_path, frames, path, "--read", route, env=flaky | {"FLAKY_TIMES": 2})
+    broken = flaky | {"FLAKY_TIMES": 1000}
+    assert_skips(tmp_path, frames, [2], path, "--read", route, env=broken)
+    said = integrate(tmp_path, path, "--read", route, env=broken, expect=1)[1]
+    assert "a.h5, frame 2" in said
+    assert "Input/output error" in said
 
 
 def test_blosc2(tmp_path):

@@ -40,14 +40,9 @@ std::optional<Node> detector_of(const Node& entry, const Node& frames) {
 }
 
 void add_mask(const Node& dataset, FrameShape shape, Opening& opening, stack::Metadata& metadata) {
-  const std::vector<Index> extents =
-      dataset.is_dataset() ? h5::shape_of(dataset.object) : std::vector<Index>{};
-  const Frames frames = extents.size() >= 2 && extents.back() > 0 ? frames_of(dataset, opening) : Frames{};
-  if (frames.shape.empty() || frames.frame_shape() != shape || frames.count() != 1) {
-    opening.notices.push_back(concat(dataset.name(), " is not one image of ", shape.text(),
-                                     ", so it is not used as a mask; pass --mask"));
-    return;
-  }
+  const Frames frames = frames_of(dataset, opening);
+  if (frames.frame_shape() != shape || frames.count() != 1)
+    throw Refused(dataset.name(), " is not one image of ", shape.text());
   auto& mask = metadata.pixel_mask ? *metadata.pixel_mask
                                    : metadata.pixel_mask.emplace(Image<std::uint8_t>{shape, {}});
   mask.values.resize(shape.pixels());
@@ -81,10 +76,16 @@ void read_masks(const Node& detector, FrameShape shape, const std::string& chann
   }
   std::vector<stack::Address> read;
   for (const std::string& path : paths) {
-    const auto dataset = try_follow(detector, path);
-    if (!dataset || std::count(read.begin(), read.end(), dataset->address) > 0) continue;
-    read.push_back(dataset->address);
-    add_mask(*dataset, shape, opening, metadata);
+    if (H5Lexists(detector.object, path.c_str(), H5P_DEFAULT) <= 0) continue;
+    try {
+      const Node dataset = follow(detector, path);
+      if (std::count(read.begin(), read.end(), dataset.address) == 0)
+        add_mask(dataset, shape, opening, metadata);
+      read.push_back(dataset.address);
+    } catch (const Error& error) {
+      opening.notices.push_back(
+          concat("the file's pixel_mask is NOT applied, so pass --mask: ", error.what()));
+    }
   }
 }
 

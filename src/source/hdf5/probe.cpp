@@ -26,6 +26,7 @@ struct {
   std::byte marked_buffer{};
   std::optional<StoredChunk> asked;
   std::string failure;
+  int error_code = 0;  ///< Of the last system call that failed.
 } shared;
 
 std::string take_failure() {
@@ -73,6 +74,7 @@ herr_t read_file(H5FD_t* file, H5FD_mem_t kind, hid_t /*transfer*/, haddr_t offs
     return 0;
   } catch (const std::exception& error) {
     shared.failure = error.what();
+    if (const auto* io = dynamic_cast<const IoError*>(&error)) shared.error_code = io->code();
     return -1;
   }
 }
@@ -181,7 +183,10 @@ std::optional<StoredChunk> probe_chunk(hid_t dataset, std::span<const hsize_t> c
 void read_chunk(hid_t dataset, std::span<const hsize_t> corner, std::span<std::byte> bytes) {
   shared.failure.clear();
   std::uint32_t filter_mask = 0;
-  if (read_direct(dataset, corner.data(), &filter_mask, bytes.data()) < 0) throw CorruptData(take_failure());
+  shared.error_code = 0;
+  if (read_direct(dataset, corner.data(), &filter_mask, bytes.data()) >= 0) return;
+  if (shared.error_code != 0) throw IoError(shared.error_code, "cannot read the chunk");
+  throw CorruptData(take_failure());
 }
 
 }  // namespace ringfold::source::hdf5
