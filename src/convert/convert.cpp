@@ -112,12 +112,16 @@ std::string run_convert(comm::Communicator& ranks, const Arguments& arguments,
   ranks.from_root([&] { order = order_frames(input, blocks); });
   BlockFiller filler(blocks);
   const auto produce = [&](Range, const PutChunk& put, const run::Pulse& pulse) {
+    const PutChunk put_and_pulse = [&](Index chunk, ByteView pixels) {
+      put(chunk, pixels);
+      pulse();
+    };
     const auto fill = [&](const stack::Batch& batch) {
       for (std::size_t i = 0; i < batch.frames.size(); ++i) {
         const Index position = input.position_of(batch.numbers[i]);
         if (!stack::copy_pixels(batch.frames[i], input.info().type, filler.room_for(position))) return;
-        filler.filled(position, put);
         pulse();
+        filler.filled(position, put_and_pulse);
       }
     };
     input.read_task(fill, pulse);

@@ -1,5 +1,7 @@
 #include "convert/write_stack.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
@@ -114,10 +116,20 @@ Index store_chunks(hid_t dataset, const StackFile& file, ByteView result) {
   return bytes;
 }
 
+/// Each task's chunks pass through several buffers on their way to the root. By default glibc hands these
+/// back to the system, and faulting them in again costs a fifth of the run.
+void keep_freed_memory() {
+#ifdef M_TRIM_THRESHOLD
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+#endif
+}
+
 Index write_hdf5(comm::Communicator& ranks, const StackFile& file, const std::string& path,
                  ChunkSource& source, const run::Observer& observer) {
   ranks.from_root([&] { h5::create_file(path, [&](hid_t root) { create_hdf5(root, file, source); }); });
 
+  keep_freed_memory();
   Bytes stored;
   std::size_t last_size = 0;
   source.farm.perform = [&](Range items, ByteView, const run::Pulse& pulse) {
@@ -153,11 +165,11 @@ Index write_hdf5(comm::Communicator& ranks, const StackFile& file, const std::st
 Index write_stack(comm::Communicator& ranks, const StackFile& file, const std::string& path,
                   ChunkSource source, const run::Observer& observer) {
   const stack::Layout layout = layout_of(file);
-  // A task's chunks wait in memory until it ends.
-  constexpr Index task_bytes = Index{24} << 20;
+  // A task's chunks wait in memory until it ends. Two frames give the root time to send the next.
+  constexpr Index task_bytes = Index{12} << 20;
   source.farm.work.batch = 1;
   source.farm.work.max_task =
-      std::max<Index>(1, task_bytes / (layout.frame_shape().pixels() * size_of(file.type)));
+      std::max<Index>(2, task_bytes / (layout.frame_shape().pixels() * size_of(file.type)));
   // A stalled rank that woke up would write over a chunk of the finished output.
   source.farm.work.reissue = !file.is_folder();
   return (file.is_folder() ? write_zarr : write_hdf5)(ranks, file, path, source, observer);

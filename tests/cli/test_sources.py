@@ -11,11 +11,11 @@ import numcodecs
 import numpy as np
 import pytest
 import tifffile
-import writers
 import zarr
 from fabio.fit2dmaskimage import Fit2dMaskImage
 from zarr import codecs
 
+import writers
 from harness import random_frames, read, ringfold, write_poni, write_stack
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -226,6 +226,14 @@ def test_an_array_in_an_npz(tmp_path):
     assert_same(frames_of(tmp_path, f"{tmp_path}/a.npz::second"), frames[::-1])
 
 
+def test_an_npz_with_the_records_of_one_beyond_4_gib(tmp_path, monkeypatch):
+    monkeypatch.setattr("zipfile.ZIP64_LIMIT", 100)
+    frames = any_values("uint16", (4, 9, 13))
+    (path,) = WRITERS["npz"](tmp_path, frames)
+    assert b"PK\x06\x06" in path.read_bytes()
+    assert_same(frames_of(tmp_path, path), frames)
+
+
 def test_files_that_hyperspy_wrote(tmp_path):
     """The kept ones need zarr-python 2 and scikit-image to write. The .zspy folder was then zipped."""
     import hyperspy.api as hs
@@ -312,7 +320,8 @@ def test_real_merlin_files_equal_rosettasciio(tmp_path, shared_data, name, shape
     from rsciio.quantumdetector import file_reader
 
     path = shared_data / "4dstem" / name
-    assert_same(frames_of(tmp_path, path), np.reshape(file_reader(str(path))[0]["data"], shape))
+    as_stored = np.reshape(file_reader(str(path))[0]["data"], shape)[:, ::-1]  # It turns frames upside down.
+    assert_same(frames_of(tmp_path, path), as_stored)
 
 
 def test_a_real_block_file(tmp_path, shared_data):

@@ -8,8 +8,8 @@ import numcodecs
 import numpy as np
 import pytest
 import tifffile
-import writers
 
+import writers
 from harness import random_frames, read, ringfold
 
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -1,5 +1,7 @@
 #include "source/zarr/zarr.hpp"
 
+#include <algorithm>
+
 #include "fuzz/open_as.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

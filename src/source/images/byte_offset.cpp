@@ -1,5 +1,7 @@
 #include "source/images/byte_offset.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 #include <limits>
 
@@ -8,61 +10,62 @@
 namespace ringfold::source {
 namespace {
 
-template <class T>
-T take(ByteView& packed) {
-  T value{};
-  if (packed.size() < sizeof value) throw CorruptData("the packed CBF data end before the frame is full");
-  std::memcpy(&value, packed.data(), sizeof value);
-  packed = packed.subspan(sizeof value);
-  return value;
-}
+constexpr std::size_t group = 8;
+constexpr std::size_t longest_code = 1 + 2 + 4 + 8;
 
 /// The lowest value of each width says that a wider one follows.
 template <class T, class... Wider>
-std::int64_t take_difference(ByteView& packed) {
-  const T difference = take<T>(packed);
+[[gnu::always_inline]] inline std::int64_t take_difference(const std::byte*& packed) {
+  T difference{};
+  std::memcpy(&difference, packed, sizeof difference);
+  packed += sizeof difference;
   if constexpr (sizeof...(Wider) > 0) {
     if (difference == std::numeric_limits<T>::min()) return take_difference<Wider...>(packed);
   }
   return difference;
 }
 
-/// Whether any of the eight bytes is 0x80.
-bool has_escape(std::uint64_t bytes) {
+/// Whether any of the next eight bytes is 0x80.
+bool has_escape(const std::byte* packed) {
   constexpr std::uint64_t high_bits = 0x8080808080808080;
-  const std::uint64_t flipped = bytes ^ high_bits;
+  std::uint64_t flipped = 0;
+  std::memcpy(&flipped, packed, group);
+  flipped ^= high_bits;
   return ((flipped - 0x0101010101010101) & ~flipped & high_bits) != 0;
 }
 
 /// Sums wrap, so an unsigned `Word` serves signed pixels too.
 template <class Word>
 void decode_as(ByteView packed, std::span<std::byte> pixels) {
-  constexpr std::size_t group = 8;
+  const std::byte* in = packed.data();
+  const std::byte* const end = in + packed.size();
   std::byte* out = pixels.data();
-  std::uint64_t sum = 0;
+  std::size_t left = pixels.size() / sizeof(Word);
+  Word sum = 0;
   const auto put = [&](std::int64_t difference) {
-    sum += static_cast<std::uint64_t>(difference);
-    const auto pixel = static_cast<Word>(sum);
-    std::memcpy(out, &pixel, sizeof pixel);
-    out += sizeof pixel;
+    sum += static_cast<Word>(difference);
+    std::memcpy(out, &sum, sizeof sum);
+    out += sizeof sum;
   };
-  for (std::size_t left = pixels.size() / sizeof(Word); left > 0;) {
-    if (left >= group && packed.size() >= group) {
-      std::uint64_t bytes = 0;
-      std::memcpy(&bytes, packed.data(), group);
-      if (!has_escape(bytes)) {
-#pragma GCC unroll 8
-        for (std::size_t i = 0; i < group; ++i) put(static_cast<std::int8_t>(bytes >> (8 * i)));
-        packed = packed.subspan(group);
-        left -= group;
-        continue;
+  for (; left >= group && static_cast<std::size_t>(end - in) >= group * longest_code; left -= group) {
+    if (has_escape(in)) {
+      for (std::size_t i = 0; i < group; ++i) {
+        put(take_difference<std::int8_t, std::int16_t, std::int32_t, std::int64_t>(in));
       }
+    } else {
+      for (std::size_t i = 0; i < group; ++i) put(take_difference<std::int8_t>(in));
     }
-    put(take_difference<std::int8_t, std::int16_t, std::int32_t, std::int64_t>(packed));
-    --left;
   }
-  if (!packed.empty())
-    throw CorruptData("the packed CBF data hold ", packed.size(), " bytes more than the frame");
+  // The last codes are read from a padded copy, so that none can lead past the end.
+  for (; left > 0; --left) {
+    std::array<std::byte, longest_code> code{};
+    std::copy_n(in, std::min<std::size_t>(code.size(), end - in), code.begin());
+    const std::byte* after = code.data();
+    put(take_difference<std::int8_t, std::int16_t, std::int32_t, std::int64_t>(after));
+    if (after - code.data() > end - in) throw CorruptData("the packed CBF data end before the frame is full");
+    in += after - code.data();
+  }
+  if (in != end) throw CorruptData("the packed CBF data hold ", end - in, " bytes more than the frame");
 }
 
 }  // namespace

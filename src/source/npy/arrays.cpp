@@ -74,10 +74,16 @@ class FortranArray final : public MemberArray {
     const Index band = std::clamp<Index>(band_bytes / column_bytes, 1, cache_line / size_of(layout().type));
     for (Index column = 0; column < shape.columns; column += band) {
       const Range columns{column, std::min(column + band, shape.columns)};
-      const auto values = band_.take(columns.size() * column_bytes);
-      read_runs({columns.begin * shape.rows, columns.end * shape.rows}, run, values);
-      with_pixel_type(layout().type,
-                      [&](auto zero) { scatter<sizeof zero>(values.data(), columns, run, pixels.data()); });
+      // Columns a power of two apart would compete for the same few lines of the cache.
+      const Index pitch = (ceil_div(column_bytes, cache_line) | 1) * cache_line;
+      const auto values = band_.take(columns.size() * pitch);
+      for (Index i = 0; i < columns.size(); ++i) {
+        read_runs({(column + i) * shape.rows, (column + i + 1) * shape.rows}, run,
+                  values.subspan(i * pitch, column_bytes));
+      }
+      with_pixel_type(layout().type, [&](auto zero) {
+        scatter<sizeof zero>(values.data(), pitch, columns, run, pixels.data());
+      });
     }
   }
 
@@ -130,7 +136,7 @@ class FortranArray final : public MemberArray {
   }
 
   template <Index element>
-  void scatter(const std::byte* values, Range columns, const Run& run, std::byte* pixels) const {
+  void scatter(const std::byte* values, Index pitch, Range columns, const Run& run, std::byte* pixels) const {
     const FrameShape shape = layout().frame_shape();
     const Index length = std::ssize(run.places);
     for (Index row = 0; row < shape.rows; ++row) {
@@ -139,7 +145,7 @@ class FortranArray final : public MemberArray {
         std::byte* to =
             pixels + ((run.places[i] * shape.rows + row) * shape.columns + columns.begin) * element;
         for (Index column = 0; column < columns.size(); ++column) {
-          std::memcpy(to + column * element, from + column * shape.rows * length * element, element);
+          std::memcpy(to + column * element, from + column * pitch, element);
         }
       }
     }
