@@ -24,11 +24,21 @@ struct Values {
   }
 };
 
+/// By default the library clears megabytes of conversion buffers for each read, however small.
+hid_t small_transfer() {
+  static const hid_t list = [] {
+    const hid_t created = check(H5Pcreate(H5P_DATASET_XFER), "cannot make a transfer list");
+    check(H5Pset_buffer(created, 16384, nullptr, nullptr), "cannot make a transfer list");
+    return created;
+  }();
+  return list;
+}
+
 Values values_of_dataset(hid_t dataset) {
   const std::string name = name_of(dataset);
   return {own(H5Dget_type(dataset), name), own(H5Dget_space(dataset), name), name,
           [dataset](hid_t type, void* out) {
-            return H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, out);
+            return H5Dread(dataset, type, H5S_ALL, H5S_ALL, small_transfer(), out);
           }};
 }
 

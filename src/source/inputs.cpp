@@ -86,7 +86,10 @@ void drop_dectris_data(std::vector<std::string>& paths) {
 std::vector<stack::Address> expand_address(const stack::Address& address, const stack::ReadOptions& options) {
   std::error_code error;
   std::vector<std::string> paths{address.path};
-  if (fs::is_directory(address.path, error)) {
+  if (const std::string name = file_name_of(address.path);
+      name == "zarr.json" || name == ".zarray" || name == ".zgroup") {
+    paths = {directory_of(address.path)};
+  } else if (fs::is_directory(address.path, error)) {
     if (recognise(address.path, true, options) == nullptr) paths = files_in(address.path, options);
   } else if (address.path.find_first_of("*?[{") != std::string::npos && !exists(address.path)) {
     paths = match_glob(address.path);
