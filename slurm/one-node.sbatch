@@ -8,4 +8,5 @@
 #SBATCH --signal=B:USR1@60
 
 # With exec, the signal before the time limit reaches mpirun, which passes it to the ranks.
-exec mpirun ringfold integrate --resume "$@"
+# ringfold pins the ranks itself: mpirun's own binding can leave the cores that SLURM gave the job.
+exec mpirun --bind-to none ringfold integrate --resume "$@"

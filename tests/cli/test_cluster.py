@@ -1,0 +1,162 @@
+"""A real SLURM of two nodes, and two hosts over TCP, both in namespaces of their own."""
+
+import json
+import os
+import shutil
+
+import numpy as np
+import pytest
+
+import harness
+from harness import BUILD, ROOT, random_frames, read, ringfold, write_stack
+from test_campaign import AWKWARD, make_beamtime, states, write_manifest
+
+CANNOT_RUN_HERE = 77
+
+pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="each pretend node needs two cores")
+
+# sbatch --wait looks ever more seldom, and returns at a requeue.
+PRELUDE = """
+await() {
+    local end=$((SECONDS + 100))
+    until eval "$1"; do ((SECONDS < end)) || { echo "never true: $1"; return 1; }; sleep 0.1; done
+}
+await_queue() { await '[[ -z $(squeue --noheader) ]]'; }
+trap 'tail -n 30 slurm-*.out {.,*}/ringfold-jobs/*.log 2>/dev/null || true' EXIT
+"""
+
+
+def on(tool, script, folder, **variables):
+    environment = {"PATH": f"{BUILD}:{os.environ['PATH']}", "TEMPLATES": ROOT / "slurm"} | variables
+    arguments = [ROOT / "tools" / tool, "bash", "-euc", PRELUDE + script]
+    result = harness.run(arguments, expect=None, timeout=240, cwd=folder, env=environment)
+    if result.returncode == CANNOT_RUN_HERE:
+        pytest.skip(result.stderr.strip())
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def report(path):
+    return json.loads(path.read_text())
+
+
+def hosts(path):
+    return sorted(rank["host"] for rank in report(path)["ranks"])
+
+
+@pytest.fixture
+def expected(stack, poni, tmp_path):
+    write_stack(stack, random_frames(200))
+    ringfold("integrate", stack, "--poni", poni, "-o", tmp_path / "expected.h5")
+    return read(tmp_path / "expected.h5")
+
+
+@pytest.mark.parametrize("mode", ["subfiles", "collective", "virtual"])
+def test_two_hosts_over_tcp(expected, tmp_path, mode):
+    script = f"""mpirun --host host-a:2,host-b:2 ringfold integrate stack.h5 --poni stack.poni -o out.h5 \
+                 --write {mode} --report out.json"""
+    on("two-hosts", script, tmp_path)
+    assert hosts(tmp_path / "out.json") == ["host-a", "host-a", "host-b", "host-b"]
+    np.testing.assert_array_equal(read(tmp_path / "out.h5"), expected)
+
+
+def test_one_node_many_nodes_and_mpirun_across_nodes(expected, tmp_path):
+    script = """
+        submit() { sbatch "${@:2}" stack.h5 --poni stack.poni -o "$1.h5" --report "$1.json"; }
+        submit one --ntasks=2 "$TEMPLATES/one-node.sbatch"
+        submit many --nodes=2 --ntasks-per-node=2 "$TEMPLATES/many-nodes.sbatch"
+        submit across --nodes=2 --ntasks=4 "$TEMPLATES/one-node.sbatch"
+        await_queue"""
+    on("private-slurm", script, tmp_path)
+    assert hosts(tmp_path / "one.json") in (["host-a"] * 2, ["host-b"] * 2)
+    for name in ("many", "across"):
+        assert hosts(tmp_path / f"{name}.json") == ["host-a", "host-a", "host-b", "host-b"]
+    for name in ("one", "many", "across"):
+        np.testing.assert_array_equal(read(tmp_path / f"{name}.h5"), expected)
+
+
+@pytest.mark.parametrize("template", ["one-node", "requeue"], ids=["mpirun", "srun"])
+def test_pinning_stays_inside_the_allocation(expected, tmp_path, template):
+    # Another job holds the node's first core, which a rank that ignored its allocation would take.
+    script = f"""
+        unset OMPI_MCA_hwloc_base_binding_policy
+        sbatch --nodelist=host-a --wrap 'grep Cpus_allowed_list /proc/self/status >taken; sleep 200'
+        await '[[ -s taken ]]'
+        sbatch --nodelist=host-a --ntasks=1 "$TEMPLATES/{template}.sbatch" \
+            stack.h5 --poni stack.poni -o out.h5 --report out.json
+        await '[[ -z $(squeue --noheader --jobs=2) ]]'
+        srun --nodelist=host-a grep Cpus_allowed_list /proc/self/status >free"""
+    on("private-slurm", script, tmp_path)
+    taken, free = ((tmp_path / name).read_text().split()[1] for name in ("taken", "free"))
+    assert taken != free
+    (rank,) = report(tmp_path / "out.json")["ranks"]
+    assert rank["cpus"] == [int(free)]
+
+
+def test_a_job_array(expected, tmp_path):
+    shutil.copy(tmp_path / "stack.h5", tmp_path / f"{AWKWARD}.h5")
+    (tmp_path / "list.txt").write_text(f"stack.h5\r\n{AWKWARD}.h5\r\n")
+    script = """sbatch --array=1-2 --ntasks=2 "$TEMPLATES/array.sbatch" list.txt 'the results' --poni stack.poni
+                await_queue"""
+    on("private-slurm", script, tmp_path)
+    for name in ("stack", AWKWARD):
+        np.testing.assert_array_equal(read(tmp_path / "the results" / f"{name}_azint.h5"), expected)
+    assert not list(tmp_path.rglob("pwned"))
+
+
+# Holding the ranks still makes a job last, at no cost in CPU.
+HOLD_THE_RANKS = """
+    await "ringfold status out.h5 --json 2>/dev/null | grep -q 'done.: [1-9]'"
+    ranks=$(scontrol listpids 1.0 | awk 'NR > 1 && $4 != "-" {print $1}')
+    kill -STOP $ranks
+"""
+
+# SLURM would wait two minutes. It refuses a start in the same second as the requeue.
+RESTART_SOON = """
+    await 'scontrol show job 1 | grep -q Restarts=1'
+    await '[[ $(squeue --noheader --format=%T) == PENDING ]]'
+    sleep 2
+    scontrol update job=1 StartTime=now TimeLimit=30
+    await_queue
+"""
+
+
+@pytest.mark.parametrize(
+    ("submit", "signal"),
+    [
+        # The time limit itself: SLURM wakes the ranks before it warns them.
+        (
+            """sbatch --ntasks=2 --time=2 --signal=USR1@80 "$TEMPLATES/requeue.sbatch" \\
+               @list.txt --poni stack.poni -o out.h5 --report out.json""",
+            "",
+        ),
+        (
+            "ringfold campaign submit beamtime.json",
+            "scancel --batch --signal=USR1 1; sleep 2; kill -CONT $ranks",
+        ),
+    ],
+    ids=["template", "campaign"],
+)
+def test_a_job_is_signalled_before_its_limit_requeues_and_resumes(expected, tmp_path, submit, signal):
+    (tmp_path / "list.txt").write_text("stack.h5\n" * 150)
+    write_manifest(
+        tmp_path,
+        datasets=[{"input": "@list.txt", "output": "out.h5"}],
+        options={"poni": "stack.poni", "report": "out.json"},
+        slurm={"sbatch": {"ntasks": 2}},
+    )
+    on("private-slurm", submit + HOLD_THE_RANKS + signal + RESTART_SOON, tmp_path)
+    assert 0 < report(tmp_path / "out.json")["frames_integrated"] < 150 * len(expected)
+    assert (read(tmp_path / "out.h5").reshape(150, *expected.shape) == expected).all()
+
+
+def test_campaign_submit(tmp_path):
+    folder = tmp_path / AWKWARD
+    manifest = make_beamtime(folder, [AWKWARD, "b", "c", "d", "e"])
+    write_manifest(folder, slurm={"jobs": 2, "sbatch": {"ntasks": 2, "comment": AWKWARD + " \\ # --hold"}})
+    script = """ringfold campaign submit "$MANIFEST"; squeue --noheader --format=%k; await_queue"""
+    said = on("private-slurm", script, tmp_path, MANIFEST=manifest)
+    assert said.count("submitted job") == 2
+    assert said.count(f"\n{AWKWARD} \\ # --hold") == 2
+    assert states(manifest) == ["done"] * 5
+    assert not list(tmp_path.rglob("pwned"))
