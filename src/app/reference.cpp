@@ -1,5 +1,6 @@
 #include "app/reference.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "app/help.hpp"
@@ -18,6 +19,35 @@ constexpr std::array<std::pair<ExitCode, const char*>, 5> exit_codes{{
     {ExitCode::interrupted, "Interrupted. The same command with --resume finishes the work."},
 }};
 
+/// A command with its options sorted for a page that holds all commands.
+struct Section {
+  const Command& command;
+  std::vector<Option> own;
+  std::vector<std::string> shared;  ///< The names of those that `integrate` explains in the same words.
+};
+
+/// `integrate` comes first.
+std::vector<Section> sections_of(const std::vector<Command>& commands) {
+  const auto& first = *std::find_if(commands.begin(), commands.end(),
+                                    [](const Command& command) { return command.name == "integrate"; });
+  std::vector<Section> sections{{first, first.options, {}}};
+  for (const auto& command : commands) {
+    if (&command == &first) continue;
+    Section section{command, {}, {}};
+    for (const auto& option : command.options) {
+      if (std::any_of(first.options.begin(), first.options.end(), [&option](const Option& other) {
+            return other.name == option.name && other.help == option.help;
+          })) {
+        section.shared.push_back("--" + long_name(option));
+      } else {
+        section.own.push_back(option);
+      }
+    }
+    sections.push_back(section);
+  }
+  return sections;
+}
+
 /// Puts a backslash before each of the characters in `special`.
 std::string escaped(std::string_view text, std::string_view special) {
   std::string result;
@@ -31,11 +61,13 @@ std::string escaped(std::string_view text, std::string_view special) {
 /// One line of text. The zero-width "\&" keeps a leading dot from being read as a request.
 std::string roff(std::string_view text) { return concat("\\&", escaped(text, "\\-"), "\n"); }
 
-std::string man_section(const Command& command) {
+std::string man_section(const Section& section) {
+  const Command& command = section.command;
   std::string text = concat(".SS ", roff(usage_line(command)), roff(command.summary));
-  for (const auto& option : command.options) {
+  for (const auto& option : section.own) {
     text += concat(".TP\n.B ", roff(option_label(option)), roff(option_help(option)));
   }
+  if (!section.shared.empty()) text += ".PP\n" + roff("As for integrate: " + join(section.shared, ", "));
   for (const auto& example : command.examples) text += concat(".PP\n.EX\n", roff(example), ".EE\n");
   return text;
 }
@@ -57,14 +89,17 @@ std::string completion_arms(const Command& command) {
   return concat(arms, "    '", command.name, " '*) [[ $2 == -* ]] && words='", names, "' ;;\n");
 }
 
-std::string markdown_section(const Command& command) {
+std::string markdown_section(const Section& section) {
+  const Command& command = section.command;
   std::string text =
       concat("\n## ", command.name, "\n\n", command.summary, "\n\n```text\n", usage_line(command), "\n```\n");
-  if (!command.options.empty()) text += "\n| option | meaning |\n|---|---|\n";
-  for (const auto& option : command.options) {
+  if (!section.own.empty()) text += "\n| option | meaning |\n|---|---|\n";
+  for (const auto& option : section.own) {
     text += concat("| `", escaped(option_label(option), "|"), "` | ", escaped(option_help(option), "|*<"),
                    " |\n");
   }
+  if (!section.shared.empty())
+    text += concat("\nAs for `integrate`: `", join(section.shared, "`, `"), "`.\n");
   if (command.examples.empty()) return text;
   return concat(text, "\n<!-- not run: the files are the reader's own -->\n```sh\n",
                 join(command.examples, "\n"), "\n```\n");
@@ -83,7 +118,7 @@ ringfold \- turn stacks of X-ray detector frames into diffraction patterns
 COMMAND [options]
 .SH COMMANDS
 )");
-  for (const auto& command : commands) text += man_section(command);
+  for (const auto& section : sections_of(commands)) text += man_section(section);
   text += ".SH EXIT STATUS\n";
   for (const auto& [code, meaning] : exit_codes) {
     text += concat(".TP\n.B ", static_cast<int>(code), "\n", roff(meaning));
@@ -125,7 +160,7 @@ the last value holds. Errors and progress go to standard error.
   for (const auto& [code, meaning] : exit_codes) {
     text += concat("| ", static_cast<int>(code), " | ", meaning, " |\n");
   }
-  for (const auto& command : commands) text += markdown_section(command);
+  for (const auto& section : sections_of(commands)) text += markdown_section(section);
   return text;
 }
 

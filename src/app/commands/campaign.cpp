@@ -113,7 +113,7 @@ ExitCode run_campaign(const Arguments& arguments) {
 
 Command campaign_command() {
   return {"campaign",
-          "Integrate the datasets of a manifest, here or as SLURM jobs, or show where they stand.",
+          "Integrate a manifest's datasets, here or as SLURM jobs, or show where they stand",
           "run|submit|status MANIFEST",
           {{"only", "NAME", "Keep to the dataset of this name.", Option::Kind::plain, true},
            {"jobs", "N", "With submit: share the datasets among N jobs. Default: the manifest's, or 1."},
