@@ -244,7 +244,13 @@ void VirtualDataset::map(const Selection& here, const Source& source, const Sele
 }
 
 Handle VirtualDataset::create(hid_t where, const std::string& name) const {
-  return create_dataset(where, name, type_, shape_, properties_);
+  // The oldest format spells a strided selection out block by block, which takes seconds to read back. The
+  // file as a whole keeps that format, which has no "open for writing" mark for a kill to leave behind.
+  const Handle file = own(H5Iget_file_id(where), "cannot create ", name);
+  check(H5Fset_libver_bounds(file, H5F_LIBVER_V110, H5F_LIBVER_V110), "cannot create ", name);
+  Handle dataset = create_dataset(where, name, type_, shape_, properties_);
+  check(H5Fset_libver_bounds(file, H5F_LIBVER_EARLIEST, H5F_LIBVER_V110), "cannot create ", name);
+  return dataset;
 }
 
 }  // namespace ringfold::h5

@@ -43,12 +43,23 @@ std::string legend(const Line& line) {
 /// gnuplot labels only the powers of ten, which is too few for a short range.
 std::string log_ticks(const char* axis, double low, double high) {
   if (high > 1e4 * low) return {};
-  if (high < 10 * low) return concat("set ", axis, "tics nologscale\n");
   std::vector<std::string> ticks;
-  for (int power = static_cast<int>(std::floor(std::log10(low))); power <= std::log10(high); ++power) {
-    for (const int digit : {1, 2, 5}) ticks.push_back(concat(digit, "e", power));
+  if (high < 10 * low) {
+    const double decade = std::pow(10, std::floor(std::log10(std::fmax(high - low, low / 1000) / 2)));
+    const double step = decade * (high - low > 10 * decade ? 2 : 1);
+    for (int index = 0; index < 12; ++index) ticks.push_back(number((std::ceil(low / step) + index) * step));
+  } else {
+    for (int power = static_cast<int>(std::floor(std::log10(low))); power <= std::log10(high); ++power) {
+      for (const int digit : {1, 2, 5}) ticks.push_back(concat(digit, "e", power));
+    }
   }
   return concat("set ", axis, "tics (", join(ticks, ", "), ")\n");
+}
+
+std::string whole_ticks(const char* axis, Side side) {
+  if (!side.counts) return {};
+  return concat("set format ", axis, " '%.0f'\n",
+                std::fabs(side.last - side.first) < 12 ? concat("set ", axis, "tics 1\n") : "");
 }
 
 struct Script {
@@ -132,20 +143,21 @@ struct Script {
   void operator()(const HeatMap& content) {
     set_colour_range(content.image.values);
     const FrameShape shape = attach(content.image);
-    const double width = std::fabs(content.right - content.left) / static_cast<double>(shape.columns);
-    const double height = std::fabs(content.top - content.bottom) / static_cast<double>(shape.rows);
+    text << whole_ticks("x", content.x) << whole_ticks("y", content.y);
+    const double width = std::fabs(content.x.last - content.x.first) / static_cast<double>(shape.columns);
+    const double height = std::fabs(content.y.last - content.y.first) / static_cast<double>(shape.rows);
     text
         << "set palette defined (" << palette << ")\nset label " << gnuplot_string(content.value_label)
         << " at screen 0.98, graph 0.5 center rotate by 90\n"
         << "set object rectangle from graph 0,0 to graph 1,1 behind fillcolor rgb '#cccccc' fillstyle solid\n"
         << "set lmargin at screen 0.08\nset rmargin at screen 0.86\nset tics out nomirror\n"
-        << "set xrange [" << number(content.left) << ':' << number(content.right) << "]\n"
-        << "set yrange [" << number(content.bottom) << ':' << number(content.top) << "]\n"
+        << "set xrange [" << number(content.x.first) << ':' << number(content.x.last) << "]\n"
+        << "set yrange [" << number(content.y.first) << ':' << number(content.y.last) << "]\n"
         << "plot '" << attachment_path << "' binary array=(" << shape.columns << ',' << shape.rows
-        << ") format='%float32' origin=(" << number(std::min(content.left, content.right) + width / 2) << ','
-        << number(std::min(content.bottom, content.top) + height / 2) << ") dx=" << number(width)
-        << " dy=" << number(height) << (content.right < content.left ? " flipx" : "")
-        << (content.top < content.bottom ? " flipy" : "") << " with image notitle\n";
+        << ") format='%float32' origin=(" << number(std::min(content.x.first, content.x.last) + width / 2)
+        << ',' << number(std::min(content.y.first, content.y.last) + height / 2) << ") dx=" << number(width)
+        << " dy=" << number(height) << (content.x.last < content.x.first ? " flipx" : "")
+        << (content.y.last < content.y.first ? " flipy" : "") << " with image notitle\n";
   }
 
   void operator()(const Bars& content) {

@@ -24,11 +24,18 @@ struct Lines {
   bool from_zero = false;  ///< Both axes start at 0.
 };
 
+/// The outer edges of the first and the last cell along one side of a heat map.
+struct Side {
+  double first = 0;
+  double last = 1;
+  bool counts = false;  ///< It numbers frames or points, so only whole numbers are labelled.
+};
+
 /// Values on an even grid, row 0 at the bottom. NaN is drawn grey.
 struct HeatMap {
   Image<float> image;
-  /// The outer edges of the first and the last cell.
-  double left = 0, right = 1, bottom = 0, top = 1;
+  Side x;
+  Side y;
   std::string value_label;
 };
 

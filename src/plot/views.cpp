@@ -58,18 +58,22 @@ class Canvas {
 };
 
 /// Of `count` even cells whose first and last centres are given.
-std::pair<double, double> outer_edges(double first, double last, Index count) {
+Side outer_edges(double first, double last, Index count) {
   const double half = first == last ? 0.5 : (last - first) / static_cast<double>(count - 1) / 2;
   return {first - half, last + half};
 }
 
-std::pair<double, double> outer_edges(std::span<const double> centres) {
+Side outer_edges(std::span<const double> centres) {
   return outer_edges(centres.front(), centres.back(), std::ssize(centres));
 }
 
-HeatMap heat_map(const Canvas& canvas, std::pair<double, double> x, std::pair<double, double> y) {
-  return {canvas.image(), x.first, x.second, y.first, y.second, intensity_label};
+Side numbered_side(Index first, Index last, Index count) {
+  Side side = outer_edges(static_cast<double>(first), static_cast<double>(last), count);
+  side.counts = true;
+  return side;
 }
+
+HeatMap heat_map(const Canvas& canvas, Side x, Side y) { return {canvas.image(), x, y, intensity_label}; }
 
 const sink::Axis& radial_axis(const View& view) { return view.result.pattern().axes.back(); }
 const sink::Column& intensity(const View& view) { return view.result.columns()[0]; }
@@ -145,13 +149,13 @@ double window_mean(const View& view, std::span<const double> row, Range bins) {
 
 struct ScanAxis {
   std::string label;
-  std::pair<double, double> edges;
+  Side edges;
 };
 
 /// A motor's positions where it moved in even steps, or else the numbers of the points.
 ScanAxis scan_axis(const sink::Axis& motor, Index count, const char* fallback) {
   if (sink::even_step(motor)) return {sink::axis_label(motor), outer_edges(motor.centres)};
-  return {fallback, outer_edges(0, static_cast<double>(count - 1), count)};
+  return {fallback, numbered_side(0, count - 1, count)};
 }
 
 }  // namespace
@@ -176,8 +180,7 @@ Chart waterfall_chart(const View& view) {
   });
   return {view.result.title(), sink::axis_label(radial_axis(view)), "frame",
           heat_map(canvas, outer_edges(within(radial_axis(view).centres, bins)),
-                   outer_edges(static_cast<double>(view.rows.front()), static_cast<double>(view.rows.back()),
-                               std::ssize(view.rows)))};
+                   numbered_side(view.rows.front(), view.rows.back(), std::ssize(view.rows)))};
 }
 
 Chart cake_chart(const View& view) {

@@ -55,6 +55,7 @@ def colour_positions(path, rows, columns):
     [
         (["scan.h5"], {"q (1/nm)", "frame", "intensity (arbitrary units)"}),
         (["scan.h5", "--frames", 3, "--log"], {"q (1/nm)", "frame 3"}),
+        (["scan.h5", "--frames", "6:", "--log"], {"7", "8", "12"}),
         (["scan.h5", "--kind", "pattern"], {"mean of 12 frames"}),
         (["scan.h5", "--kind", "map"], {"scan point", "scan line"}),
         (["cake.h5", "--log"], {"q (1/nm)", "azimuth (degrees)"}),
@@ -72,6 +73,18 @@ def test_a_waterfall_colours_each_frame_by_its_value(options, scale, results, tm
     values = scale(np.arange(1.0, 13))
     expected = (values - values[0]) / np.ptp(values)
     np.testing.assert_allclose(colour_positions(tmp_path / "a.png", 12, 1)[:, 0], expected, atol=0.03)
+
+
+def test_error_bars_are_as_long_as_the_errors(results, tmp_path):
+    copy = tmp_path / "copy.h5"
+    copy.write_bytes((results / "scan.h5").read_bytes())
+    with h5py.File(copy, "r+") as file:
+        file["/entry/data/I_errors"][0] = 0
+        file["/entry/data/I_errors"][0, [4, 11]] = [0.2, 0.1]
+    ringfold("plot", copy, "-o", tmp_path / "a.png", "--frames", 0)
+    blue = np.ptp(matplotlib.image.imread(tmp_path / "a.png")[..., :3], axis=2) > 0.15
+    left, right = (half.sum(axis=0).max() for half in np.hsplit(blue, 2))
+    assert left > 300 and left / right == pytest.approx(2, rel=0.03)
 
 
 def test_frames_in_reverse_are_drawn_in_reverse(results, tmp_path):

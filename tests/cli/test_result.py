@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from nexusformat.nexus import nxload
 
-from harness import read, ringfold
+from harness import random_frames, read, ringfold, write_poni, write_stack
 
 
 def nxcheck(result, definition, shared_data, folder, entry="/entry"):
@@ -119,6 +119,15 @@ def test_several_outputs_each_get_sums_and_a_map(mode, stack, poni, tmp_path):
             np.testing.assert_array_equal(entry["map/I"], folded(entry["data/I"][:]))
             np.testing.assert_array_equal(entry["map/I"][1, 3], entry["data/I"][6])
             np.testing.assert_array_equal(entry["map/motor"], folded(np.arange(20.0) / 2))
+
+
+def test_a_large_zigzag_map_takes_no_room(tmp_path):
+    """Spelt out point by point, as HDF5's oldest format would, it takes seconds to open."""
+    stack = write_stack(tmp_path / "stack.h5", random_frames(40000, (4, 4), "uint8"), chunks=(1000, 4, 4))
+    words = ["integrate", stack, "--poni", write_poni(tmp_path / "stack.poni", (4, 4)), "--npt", 2]
+    ringfold(*words, "-o", tmp_path / "plain.h5")
+    ringfold(*words, "-o", tmp_path / "map.h5", "--scan-shape", "200,200", "--zigzag")
+    assert (tmp_path / "map.h5").stat().st_size - (tmp_path / "plain.h5").stat().st_size < 200_000
 
 
 def test_an_output_cannot_take_a_name_of_the_layout(stack, poni, tmp_path):
