@@ -131,9 +131,7 @@ void read_integrator_class(const ConfigSection& section, OutputSettings& output)
   const bool fibre = given ? name == "fiberintegrator" : fibre_key || output.grazing;
   if (fibre == output.grazing.has_value()) return;
   output.grazing = fibre ? std::optional(matrix::Layout::map) : std::nullopt;
-  output.unit = output.azimuth_unit = std::nullopt;
-  output.npt = output.npt_azim = std::nullopt;
-  output.radial_range = output.azimuth_range = std::nullopt;
+  output.forget_axes();
 }
 
 /// A list such as ["full", "csr", "cython"], or one of the old names such as "nosplit_csr". All but the

@@ -1,4 +1,5 @@
 // The science options, and how they override a config.
+#include <algorithm>
 #include <cmath>
 
 #include "base/limits.hpp"
@@ -78,11 +79,16 @@ Interval open_interval(std::string_view text, const std::string& what) {
 }
 
 void override_axes(const Flags& flags, OutputSettings& output) {
-  flags.read("grazing-incidence", output.grazing, [](const std::string& text, const std::string& /*what*/) {
-    return text == "in-plane"       ? matrix::Layout::radial_profile
-           : text == "out-of-plane" ? matrix::Layout::azimuthal_profile
-                                    : matrix::Layout::map;
-  });
+  flags.read("grazing-incidence", output.grazing,
+             [&output](const std::string& text, const std::string& /*what*/) {
+               if (!output.grazing) {
+                 output.forget_axes();
+                 output.split.reset();
+               }
+               return text == "in-plane"       ? matrix::Layout::radial_profile
+                      : text == "out-of-plane" ? matrix::Layout::azimuthal_profile
+                                               : matrix::Layout::map;
+             });
   flags.read("npt", output.npt, from_one_to(limits::bins));
   flags.read("npt-azim", output.npt_azim, from_one_to(limits::bins));
   flags.read("unit", output.unit, geometry::find_unit);
@@ -95,6 +101,16 @@ void override_axes(const Flags& flags, OutputSettings& output) {
   flags.read("incidence-angle", output.sample.incidence_rad, angle);
   flags.read("tilt-angle", output.sample.tilt_rad, angle);
   flags.read("sample-orientation", output.sample.orientation, from_one_to(8));
+}
+
+/// A range is in its axis's unit, so the config's range means something else under another unit.
+void check_unit_change(const Arguments& arguments, const OutputSettings& output, Notices& notices) {
+  const auto name = arguments.last("unit");
+  if (!name || !output.unit || !output.radial_range || arguments.has("radial-range")) return;
+  if (arguments.has("grazing-incidence") || geometry::find_unit(*name, "--unit").name == output.unit->name)
+    return;
+  notices.push_back(concat("the config's radial range was for ", output.unit->name,
+                           " and is now read in the new unit; give --radial-range if that is not meant"));
 }
 
 void override_corrections(const Flags& flags, OutputSettings& output) {
@@ -185,6 +201,25 @@ void list_outputs(const Arguments& arguments, Settings& settings) {
   }
 }
 
+/// A flag that no output heeds means that the result is not the one that the user has in mind.
+void refuse_idle_flags(const Arguments& arguments, const std::vector<OutputSettings>& outputs) {
+  const auto require = [&](const char* flag, const char* needed, auto heeds) {
+    if (arguments.has(flag) && std::none_of(outputs.begin(), outputs.end(), heeds))
+      throw Refused("--", flag, " has no effect without ", needed, "; give both");
+  };
+  const auto clips = [](const OutputSettings& output) {
+    return output.rule.reducer == matrix::Reducer::sigma_clip;
+  };
+  require("clip-threshold", "--reducer sigma-clip", clips);
+  require("clip-iterations", "--reducer sigma-clip", clips);
+  require("percentile", "--reducer median",
+          [](const OutputSettings& output) { return output.rule.reducer == matrix::Reducer::median; });
+  require("radial-unit", "--unit chi_deg",
+          [](const OutputSettings& output) { return output.unit && is_azimuth(output.unit->quantity); });
+  require("azimuth-unit", "--npt-azim",
+          [](const OutputSettings& output) { return output.grazing || output.npt_azim.value_or(1) > 1; });
+}
+
 }  // namespace
 
 std::vector<Option> options() {
@@ -257,7 +292,8 @@ void apply_flags(const Arguments& arguments, Settings& settings, Notices& notice
     throw Refused("--delta-dummy has no effect without --dummy; give both");
   flags.read("valid-range", settings.valid_range, open_interval);
 
-  const auto override_output = [&flags](OutputSettings& output) {
+  const auto override_output = [&](OutputSettings& output) {
+    check_unit_change(arguments, output, notices);
     override_axes(flags, output);
     override_corrections(flags, output);
     override_rule(flags, output.rule);
@@ -265,6 +301,7 @@ void apply_flags(const Arguments& arguments, Settings& settings, Notices& notice
   override_output(settings.common);
   for (OutputSettings& output : settings.outputs) override_output(output);
   list_outputs(arguments, settings);
+  refuse_idle_flags(arguments, settings.outputs);
   for (const PixelFileKind& kind : pixel_file_kinds) override_files(arguments, kind, settings, notices);
   settings.carried = arguments;
 }

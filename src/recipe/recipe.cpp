@@ -105,13 +105,12 @@ void add_detector(Settings& settings, const Input& input, const geometry::ModelT
 
 }  // namespace
 
-Arguments with_config(const Arguments& given) {
+Arguments with_config(const Arguments& given, Notices& notices) {
   const auto path = given.last("config");
   if (!path) return given;
-  Notices said_by_resolve;
+
   Arguments all = given;
-  for (const auto& option :
-       parse_carried_options(read_config_text(*path), *path, given, said_by_resolve).options) {
+  for (const auto& option : parse_carried_options(read_config_text(*path), *path, given, notices).options) {
     if (!given.has(option.first)) all.options.push_back(option);
   }
   return all;

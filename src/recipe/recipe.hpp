@@ -45,9 +45,9 @@ struct Recipe {
 /// The options that resolve() reads.
 std::vector<Option> options();
 
-/// The arguments, with the options that --config implies and that were not given: --monitor, --frames,
-/// --sum-frames, --scan-shape, --zigzag and --multi-geometry. Call it first, on the rank that resolves.
-Arguments with_config(const Arguments& given);
+/// The arguments, with the options of other layers that --config implies and that were not given, such as
+/// --monitor, --frames and --scan-shape. Call it first, on the rank that resolves.
+Arguments with_config(const Arguments& given, Notices& notices);
 
 /// `inputs` has one element, or with --multi-geometry one for each input. Throws Refused.
 Recipe resolve(const Arguments& arguments, std::span<const Input> inputs, Notices& notices);

@@ -181,7 +181,49 @@ void add_carried(const Arguments& arguments, Json& config) {
   }
 }
 
-/// One entry for each setting, with a file's hash in place of its path.
+/// " (--npt)" for a name such as "outputs.0.nbpt_rad", since most users have typed flags and seen no config.
+std::string flag_behind(const std::string& name) {
+  static const std::map<std::string, std::string> flags{{"poni", "poni"},
+                                                        {"orientation", "orientation"},
+                                                        {"wavelength", "wavelength"},
+                                                        {"nbpt_rad", "npt"},
+                                                        {"npt_ip", "npt"},
+                                                        {"nbpt_azim", "npt-azim"},
+                                                        {"npt_oop", "npt-azim"},
+                                                        {"unit", "unit"},
+                                                        {"method", "split"},
+                                                        {"radial_range", "radial-range"},
+                                                        {"ip_range", "radial-range"},
+                                                        {"azimuth_range", "azimuth-range"},
+                                                        {"oop_range", "azimuth-range"},
+                                                        {"mask_file", "mask"},
+                                                        {"dark_current", "dark"},
+                                                        {"flat_field", "flat"},
+                                                        {"absorption_file", "absorption"},
+                                                        {"variance_file", "variance"},
+                                                        {"val_dummy", "dummy"},
+                                                        {"delta_dummy", "delta-dummy"},
+                                                        {"valid_range", "valid-range"},
+                                                        {"correct_solid_angle", "no-solid-angle"},
+                                                        {"polarization_description", "polarization"},
+                                                        {"normalization_factor", "normalization-factor"},
+                                                        {"error_model", "error-model"},
+                                                        {"integrator_method", "reducer"},
+                                                        {"thres", "clip-threshold"},
+                                                        {"max_iter", "clip-iterations"},
+                                                        {"percentile", "percentile"},
+                                                        {"detector_mask", "no-detector-mask"},
+                                                        {"poisson_floor", "no-poisson-floor"},
+                                                        {"save_sums", "save-sums"},
+                                                        {"empty", "empty"}};
+  std::string found;
+  for (const std::string& key : split(name, '.')) {
+    if (const auto flag = flags.find(key); flag != flags.end()) found = concat(" (--", flag->second, ")");
+  }
+  return found;
+}
+
+/// One entry for each setting, with a file's hash in place of its path. Unfinished runs store the names.
 void flatten(const Json& value, const std::string& name, const FileHashes& hashes, Recipe& recipe) {
   const bool is_list_of_numbers = value.is_array() && !value.empty() && value[0].is_number();
   if (value.is_structured() && !is_list_of_numbers) {
@@ -191,7 +233,8 @@ void flatten(const Json& value, const std::string& name, const FileHashes& hashe
     return;
   }
   const auto hash = value.is_string() ? hashes.find(value.get<std::string>()) : hashes.end();
-  recipe.fingerprint.emplace_back(name, hash != hashes.end() ? hash_text(hash->second) : text_of(value, -1));
+  recipe.fingerprint.emplace_back(name + flag_behind(name),
+                                  hash != hashes.end() ? hash_text(hash->second) : text_of(value, -1));
 }
 
 }  // namespace

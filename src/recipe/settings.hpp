@@ -93,6 +93,13 @@ struct OutputSettings {
   bool detector_mask = true;
   matrix::OutputRule rule;
   PixelFiles files;  ///< The darks are the same for all outputs.
+
+  /// What was said of the axes does not carry over between grazing incidence and the other results.
+  void forget_axes() {
+    unit = azimuth_unit = std::nullopt;
+    npt = npt_azim = std::nullopt;
+    radial_range = azimuth_range = std::nullopt;
+  }
 };
 
 struct DetectorSettings {

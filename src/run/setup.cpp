@@ -111,7 +111,7 @@ Job read_job(const Arguments& given, MatrixCache& cache, const Observer& observe
   Notices notices;
   // What was noticed before an error often explains it.
   const auto failure = comm::attempt([&] {
-    const Arguments arguments = recipe::with_config(given);
+    const Arguments arguments = recipe::with_config(given, notices);
     job.outline.settings = read_settings(arguments);
     job.inputs = open_inputs(arguments, job.outline.settings.skip_bad_frames, notices);
     job.setup_phases.emplace_back("inputs", watch.lap());

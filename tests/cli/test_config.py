@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import h5py
 import numpy as np
@@ -154,7 +156,8 @@ def recorded_cases(job, frame):
         ),
         "scan": (
             [stack],
-            f"--poni {bent} --frames 1:9 --sum-frames 2 --scan-shape 2,2 --zigzag --monitor ::/i0 --no-detector-mask",
+            f"--poni {bent} --frames 1:9 --sum-frames 2 --scan-shape 2,2 --zigzag "
+            "--monitor ::/i0 --no-detector-mask",
         ),
         "sectors": (
             [stack],
@@ -252,6 +255,7 @@ def test_files_as_people_save_them(job, frame, option):
         ({}, None, "--npt 100000 --npt-azim 100000", "limit"),
         ({}, None, "--npt 9000000", "lower --npt"),
         ({}, None, "--error-model variance", "--variance"),
+        ({}, None, "--clip-threshold 3", "without --reducer sigma-clip"),
         ({}, None, "--reducer median --npt-azim 4", "patterns only"),
         ({}, {"npt_radial": 10}, "", "npt_radial"),
         ({}, {"error_model": "poison"}, "", "poison"),
@@ -278,3 +282,26 @@ def test_the_example_configs_run(job, frame, path):
     result = job.launch(job.stack(frame), "--poni", job.poni(integrator()), "--config", path)
     for output in json.loads(path.read_text()).get("outputs", [{"name": ""}]):
         assert np.nanmax(load(result, output["name"]).I) > 0
+
+
+def test_the_comparison_script_passes_a_right_result_and_fails_a_wrong_one(job, frame):
+    ai = integrator()
+    fibre = {"integrator_class": "FiberIntegrator", "npt_ip": 9, "npt_oop": 8, "method": csr("no")}
+    outputs = [
+        {"name": "pattern", "polarization_description": [0.9, 0.4]},
+        {"name": "cake", "nbpt_azim": 6, "method": csr("bbox"), "flat_field": job.image(1 + frame % 3)},
+        {"name": "profile", "unit": "chi_deg", "method": csr("bbox")},
+        {"name": "median", "integrator_method": "medfilt1d_ng"},
+        {"name": "clipped", "integrator_method": "sigma_clip", "error_model": "hybrid"},
+        {"name": "grazing", "unit_ip": {"name": "qip_nm^-1", "incident_angle": 0.1}, **fibre},
+    ]
+    config = job.config({"version": 5, "nbpt_rad": 20, "outputs": outputs})
+    words = ("--poni", job.poni(ai), "--config", config, "--mask", job.image(beam_mask(ai)))
+    result = job.launch(job.stack(frame, frame + 9), *words, "--valid-range", "0:2000")
+    script = [sys.executable, ROOT / "tools" / "compare_with_pyfai.py", result, "--rows", "1"]
+    run = subprocess.run(script, capture_output=True, text=True)
+    assert run.returncode == 0 and run.stdout.count("; 0 of") == len(outputs), run.stdout + run.stderr
+    with h5py.File(result, "a") as file:
+        file["/entry/cake/data/I"][1, 2, 5] *= 1.001
+    run = subprocess.run(script, capture_output=True, text=True)
+    assert run.returncode == 1 and run.stdout.count("; 1 of") == 1

@@ -53,7 +53,7 @@ def random_output(rng, ai, job, frame):
     mask = beam_mask(ai) | (rng.random(frame.shape) < pick(rng, (0, 0.1)))
     keys = {
         "nbpt_rad": int(rng.integers(10, 70)),
-        "nbpt_azim": pick(rng, (1, 1, 12, 36)),
+        "nbpt_azim": pick(rng, (1, 1, 6, 18)),
         "unit": unit,
         "method": csr(pick(rng, SPLITS)),
         "mask_file": job.image(mask),

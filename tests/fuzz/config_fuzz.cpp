@@ -1,0 +1,28 @@
+// pyFAI's JSON, and the matrices of the outputs in it.
+#include "geometry_support.hpp"
+#include "recipe/output_plan.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace ringfold;
+  const std::string text = fuzz::text_of(data, size);
+  // The files that a config names must be none of this machine's.
+  if (text.find_first_of("/\\") != std::string::npos) return 0;
+  const std::string file = "/nonexistent/a.json";
+  geometry::Geometry geometry;
+  geometry.detector.shape = fuzz::small_frame;
+  geometry.detector.pixel1_m = geometry.detector.pixel2_m = 1e-3;
+  geometry.pose = {.distance_m = 0.01, .poni1_m = 3e-3, .poni2_m = 2e-3};
+  geometry.wavelength_m = 1e-10;
+  try {
+    Notices notices;
+    recipe::parse_carried_options(text, file, {}, notices);
+    recipe::Settings settings = recipe::parse_config(text, file, {}, notices);
+    recipe::apply_flags({}, settings, notices);
+    for (const recipe::OutputSettings& output : settings.outputs) {
+      const matrix::OutputPlan plan = plan_output(output, notices);
+      if (plan.radial.bins * plan.azimuthal.bins <= 2000) fuzz::build_slab(geometry, plan);
+    }
+  } catch (const Refused&) {
+  }
+  return 0;
+}
