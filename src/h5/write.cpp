@@ -13,6 +13,9 @@ Handle access_properties() {
   Handle access = own(H5Pcreate(H5P_FILE_ACCESS), "cannot start HDF5");
   // Callers write under a name of their own, and many cluster file systems have no locks.
   check(H5Pset_file_locking(access, false, true), "cannot turn off HDF5's locks");
+  // What these buffers hold is written when a dataset's handle is dropped, where a failure goes unheard.
+  check(H5Pset_sieve_buf_size(access, 0), "cannot turn off HDF5's buffers");
+  check(H5Pset_cache(access, 0, 1, 0, 1), "cannot turn off HDF5's buffers");
   check(H5Pset_alignment(access, 65536, 4096), "cannot align datasets");
   return access;
 }
@@ -59,9 +62,12 @@ std::vector<const char*> pointers_to(const std::vector<std::string>& texts) {
 
 Handle write_dataset(hid_t where, const std::string& name, hid_t type, std::span<const Index> shape,
                      const void* values) {
-  Handle dataset = own(H5Dcreate2(where, name.c_str(), type, make_space(shape), H5P_DEFAULT,
-                                  dataset_properties(), H5P_DEFAULT),
-                       "cannot create ", name);
+  const Handle properties = dataset_properties();
+  // A single value goes into the dataset's header, which saves a write.
+  if (shape.empty()) check(H5Pset_layout(properties, H5D_COMPACT), "cannot create ", name);
+  Handle dataset =
+      own(H5Dcreate2(where, name.c_str(), type, make_space(shape), H5P_DEFAULT, properties, H5P_DEFAULT),
+          "cannot create ", name);
   if (values != nullptr) {
     // By default HDF5 clears two buffers of a megabyte to convert even one string.
     const Handle transfer = own(H5Pcreate(H5P_DATASET_XFER), "cannot write ", name);

@@ -183,6 +183,13 @@ def test_writes_that_mpi_io_loses_are_found(job):
     assert read(job.output).tobytes() == job.undisturbed().tobytes()
 
 
+def test_no_failed_write_of_an_axis_or_a_setting_goes_unheard(job):
+    """HDF5 would keep small datasets back until their handles are closed."""
+    for at in range(12):
+        failed = job.run(env=Fault(job.folder, "full-once", at, ".partial.tmp").env, expect=1)
+        assert "No space left" in failed.stderr and not os.listdir(job.folder)
+
+
 def test_the_disk_never_holds_much_more_than_one_copy(job):
     cake = ["--npt", 1000, "--npt-azim", 360, "--split", "no"]
     peak = 0

@@ -9,6 +9,7 @@ import random
 import shutil
 from dataclasses import dataclass
 
+import h5py
 import numpy as np
 import pytest
 
@@ -63,12 +64,12 @@ class Bench:
         in_turn = [
             Case(mode, kind, at)
             for mode in MODES
-            for kind in ("tear", "full")
+            for kind in ("tear", "full-once")
             for at in range(self.clean_run(mode, PATTERN)[1])
         ]
         chance = random.Random(SEED)
         chance.shuffle(in_turn)
-        in_turn = in_turn[: CASES * 2 // 3]
+        in_turn = in_turn[: CASES if CASES >= 500 else CASES // 2]
         return in_turn + [self.random_case(chance) for _ in range(CASES - len(in_turn))]
 
     def random_case(self, chance):
@@ -81,6 +82,7 @@ class Bench:
             "kill-later",
             "interrupt",
             "quota",
+            "full",
             "full-once",
             "eio-once",
             "short",
@@ -109,10 +111,20 @@ def plan(bench):
     return bench.plan()
 
 
-def contents(path, options):
-    names = ["data/I", "data/radial_axis", "frames/status", "frames/index"]
-    names += ["data/I_errors"] if "--error-model" in options else []
-    return [read(path, f"/entry/{name}").tobytes() for name in names]
+def contents(path):
+    """Every dataset and attribute, but those that tell one run or write mode from another."""
+    found = {}
+
+    def add(name, item):
+        if name in ("entry/reduction/date", "entry/reduction/input/command", "entry/ringfold/checksum"):
+            return
+        attributes = {key: str(value) for key, value in item.attrs.items() if key not in ("run", "storage")}
+        values = np.asarray(item[()] if isinstance(item, h5py.Dataset) else 0)
+        found[name] = attributes, values.tolist() if values.dtype.kind == "O" else values.tobytes()
+
+    with h5py.File(path) as file:
+        file.visititems(add)
+    return found
 
 
 def expect_no_lie(output, case, reference, old):
@@ -159,7 +171,7 @@ def test_a_fault_costs_no_finished_row(number, bench, plan, tmp_path):
     print(first.stderr)
     expect_no_lie(output, case, reference, old)
     if first.returncode == 0:
-        assert contents(output, options) == contents(reference, options)
+        assert contents(output) == contents(reference)
     elif case.kind == "interrupt":
         assert first.returncode == 75
     elif case.kind not in ("kill", "tear", "kill-later"):
@@ -178,7 +190,7 @@ def test_a_fault_costs_no_finished_row(number, bench, plan, tmp_path):
     kept = rows_kept(output, old is not None)
     report = tmp_path / "report.json"
     bench.integrate(output, *options, "--resume", "--report", report, ranks=case.resume_ranks)
-    assert contents(output, options) == contents(reference, options)
+    assert contents(output) == contents(reference)
     # MPI-IO may store a row's status and lose its values, which only the checksum shows.
     if case.mode != "collective" or case.kind in ("kill", "tear", "kill-later", "interrupt"):
         assert json.loads(report.read_text())["frames_integrated"] <= FRAMES - kept
