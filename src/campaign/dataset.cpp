@@ -85,6 +85,14 @@ std::vector<std::string> cell_values(const Option& option, const std::string& ce
   throw Refused("", long_name(option), " takes true or false, not ", in_quotes(cell));
 }
 
+const Option& column_option(const std::vector<Option>& options, const std::string& column) {
+  try {
+    return find_setting(options, column);
+  } catch (const Refused& error) {
+    throw Refused(error.what(), " (a column of notes is headed \"comment\")");
+  }
+}
+
 Draft row_draft(const Entry& entry, const Table& table, const TableRow& row,
                 const std::vector<Option>& options) {
   std::vector<std::string> inputs;
@@ -93,7 +101,7 @@ Draft row_draft(const Entry& entry, const Table& table, const TableRow& row,
   for (std::size_t i = 0; i < row.cells.size(); ++i) {
     const auto& column = table.columns[i];
     const auto& cell = row.cells[i];
-    if (cell.empty() || column == "comment" || column.starts_with('#')) continue;
+    if (cell.empty() || column == "comment") continue;
     if (column == "input") {
       inputs.push_back(cell);
     } else if (column == "name") {
@@ -101,7 +109,7 @@ Draft row_draft(const Entry& entry, const Table& table, const TableRow& row,
     } else if (column == "output") {
       output = cell;
     } else {
-      const Option& option = find_setting(options, column);
+      const Option& option = column_option(options, column);
       if (cells.contains(column) && !option.repeatable) throw Refused("", column, " has two values");
       auto& values = cells[column];
       for (const auto& value : cell_values(option, cell)) values.push_back(value);

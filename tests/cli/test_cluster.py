@@ -96,7 +96,8 @@ def test_pinning_stays_inside_the_allocation(expected, tmp_path, template):
 def test_a_job_array(expected, tmp_path):
     shutil.copy(tmp_path / "stack.h5", tmp_path / f"{AWKWARD}.h5")
     (tmp_path / "list.txt").write_text(f"stack.h5\r\n{AWKWARD}.h5\r\n")
-    script = """sbatch --array=1-2 --ntasks=2 "$TEMPLATES/array.sbatch" list.txt 'the results' --poni stack.poni
+    script = """sbatch --array=1-2 --ntasks=2 "$TEMPLATES/array.sbatch" list.txt 'the results' \
+                    --poni stack.poni
                 await_queue"""
     on("private-slurm", script, tmp_path)
     for name in ("stack", AWKWARD):
