@@ -112,10 +112,23 @@ Interval places(Interval span, const Bins& bins) { return {bins.place(span.low),
 
 bool touches(Interval span, Interval range) { return span.high >= range.low && span.low <= range.high; }
 
+/// A range that ends at 0 is not stretched, so its end lies outside its last bin.
+bool reaches(Interval span, const Bins& bins) {
+  return touches(span, bins.range) && (bins.range.high != 0 || span.low < 0);
+}
+
+/// Opposite corners are more than a quarter turn apart, whichever way round.
+bool surrounds_beam(const Quad& azimuths) {
+  const auto apart = [&azimuths](int a, int b) {
+    return std::abs(std::abs(azimuths[a] - azimuths[b]) - pi) < pi / 2;
+  };
+  return apart(0, 2) || apart(1, 3);
+}
+
 /// The places of corners, with those outside the range moved to its border.
 Quad places_within(Quad quad, const Bins& bins) {
   for (double& value : quad) value = bins.place(std::min(std::max(value, bins.range.low), bins.range.high));
-  // A range that ends at 0 is not stretched, so its end would lie in a bin too many.
+
   for (double& value : quad) value = std::min(value, bins.count * (1 - 0x1p-50));
   return quad;
 }
@@ -250,8 +263,9 @@ void Binning::add_cells(Strip& strip, std::span<const std::uint8_t> masked, Colu
     const double turn = turn_into_range(mean_of(y));
     for (double& value : y) value += turn;
     if (!std::isfinite(mean_of(x) + mean_of(y))) return;
-    if (!touches(span_of(x), radial_.range) || !touches(span_of(y), azimuthal_.range)) return;
-    cells_.compute(places_within(x, radial_), places_within(y, azimuthal_));
+    if (!reaches(span_of(x), radial_) || !reaches(span_of(y), azimuthal_)) return;
+    cells_.compute(places_within(x, radial_), places_within(y, azimuthal_),
+                   periodic_ && surrounds_beam(azimuthal[i]));
     for (Index row = cells_.rows().begin; row < cells_.rows().end; ++row) {
       for (Index column = cells_.columns().begin; column < cells_.columns().end; ++column) {
         add(bin_of(column, row), cells_(column, row));

@@ -27,7 +27,17 @@ void CellShares::add_edge(double x0, double y0, double x1, double y1) {
   }
 }
 
-void CellShares::compute(const Quad& x, const Quad& y) {
+void CellShares::spread_over_box(const Quad& x, const Quad& y) {
+  const BoxShares across(span_of(x), columns_.end);
+  const BoxShares down(span_of(y), rows_.end);
+  auto cell = areas_.begin();
+  for (Index column = columns_.begin; column < columns_.end; ++column) {
+    for (Index row = rows_.begin; row < rows_.end; ++row) *cell++ = across[column] * down[row];
+  }
+  scale_ = 1;
+}
+
+void CellShares::compute(const Quad& x, const Quad& y, bool at_beam) {
   columns_ = cells_under(x);
   rows_ = cells_under(y);
   const Index cells = columns_.size() * rows_.size();
@@ -39,6 +49,7 @@ void CellShares::compute(const Quad& x, const Quad& y) {
   std::fill_n(areas_.begin(), cells, 0);
   for (int k = 0; k < 4; ++k) add_edge(x[k], y[k], x[(k + 1) % 4], y[(k + 1) % 4]);
   const double total = std::accumulate(areas_.begin(), areas_.begin() + cells, 0.0);
+  if (at_beam && std::abs(total) <= 1e-5 * span_of(x).high * rows_.size()) return spread_over_box(x, y);
   // The edges of an outline that was squashed flat against the border cancel, but for rounding.
   constexpr double noise = 1e-13;
   if (std::abs(total) <= noise * static_cast<double>(cells)) columns_.end = columns_.begin;

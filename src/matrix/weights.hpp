@@ -106,8 +106,9 @@ void share_outline(const Quad& x, const Quad& y, Index bins, Add&& add) {
 /// height, which is close to clipping the polygon and is what pyFAI does.
 class CellShares {
  public:
-  /// The corners must lie within the map.
-  void compute(const Quad& x, const Quad& y);
+  /// The corners must lie within the map. An outline without area gets no cell, unless it is that of a pixel
+  /// `at_beam`, whose corners may all be equally far from it: that one is spread over its bounding box.
+  void compute(const Quad& x, const Quad& y, bool at_beam);
 
   Range columns() const { return columns_; }
   Range rows() const { return rows_; }
@@ -116,6 +117,7 @@ class CellShares {
   }
 
  private:
+  void spread_over_box(const Quad& x, const Quad& y);
   void add_edge(double x0, double y0, double x1, double y1);
 
   Range columns_;

@@ -89,7 +89,7 @@ TEST(Weights, WhatHangsOverTheRangeStaysInTheEndBin) {
 
 TEST(Weights, ARectangleIsSharedAmongCellsByArea) {
   CellShares cells;
-  cells.compute({3.75, 3.75, 4.75, 4.75}, {7.5, 8.5, 8.5, 7.5});
+  cells.compute({3.75, 3.75, 4.75, 4.75}, {7.5, 8.5, 8.5, 7.5}, false);
   EXPECT_EQ(cells(3, 7), 0.125);
   EXPECT_EQ(cells(4, 8), 0.375);
 }
@@ -110,6 +110,32 @@ TEST(Builder, CountsAreConservedInAnyGeometry) {
     EXPECT_NEAR(*least, 1, 1e-6) << trial;
     EXPECT_NEAR(*most, 1, 1e-6) << trial;
   }
+}
+
+TEST(Builder, CountsAreConservedWithTheBeamOnACornerAnEdgeOrACentre) {
+  for (int trial = 0; trial < 64; ++trial) {
+    Plan plan = plan_of(Split::full, 7 + trial % 5 * 9, trial < 16 ? 1 : trial < 40 ? 8 : 36);
+    geometry::Geometry& geometry = plan.detectors[0].geometry;
+    geometry.detector.shape = {8, 8};
+    geometry.detector.orientation = 1 + trial / 4 % 4;
+    geometry.pose = {0.1, (trial % 2 == 0 ? 4 : 4.5) * 5e-4, (trial % 4 < 2 ? 4 : 4.5) * 5e-4};
+    Builder builder = ready(plan);
+    double count = 0;
+    double largest = 0;
+    each_entry(builder, [&](Index /*pixel*/, Index /*bin*/, double weight, double /*n*/) {
+      count += weight;
+      largest = std::max(largest, std::abs(weight));
+    });
+    EXPECT_NEAR(count, 64, 1e-4) << trial;
+    EXPECT_LT(largest, 10) << trial;
+  }
+}
+
+TEST(Builder, ACakeThatEndsAtZeroTakesNoPixelBeyond) {
+  Plan plan = plan_of(Split::full, 20, 8);
+  plan.detectors[0].geometry.pose = {.distance_m = 0.1};
+  plan.outputs[0].azimuthal.range = Interval{-90, 0};
+  EXPECT_TRUE(ready(plan).build(0, 0).outputs[0].bin.empty());
 }
 
 TEST(Builder, AnEvenScattererGivesAFlatPattern) {
