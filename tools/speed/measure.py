@@ -14,21 +14,8 @@ from statistics import median
 from cases import AZIMUTHAL_BINS, CASES, RADIAL_BINS, Case, case_named
 from matplotlib.figure import Figure
 from ours import CPUS, Run, Words, Workspace
+from tables import print_table, spread, verdict
 from theirs import Pipeline, pipelines
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    print(f"\n| {' | '.join(header)} |\n{'|---' * len(header)}|", flush=True)
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "**missed**"
-
-
-def spread(values: Sequence[float], style: str) -> str:
-    return f"{median(values):{style}} ({min(values):{style}} to {max(values):{style}})"
 
 
 def warm(stack: Path) -> None:
