@@ -108,6 +108,7 @@ class Benchmark {
     });
     const int all = ranks_.size();
     const std::string route = arguments_.last("read").value_or("pread");
+    trial(all, route);  // Every rank touches its memory and starts its libraries before anything counts.
     evict(ranks_.from_root(
         [&] { return files_of_first(job_.inputs, rows_for(all) * job_.inputs.frames_per_row); }));
     bench_.from_storage = trial(all, route);

@@ -53,7 +53,7 @@ class Console {
 
  private:
   std::string figures(const Progress& now) const {
-    const auto count = concat(now.done, "/", now.total, " ", unit_, " (", 100 * now.done / now.total, "%)");
+    auto count = concat(now.done, "/", now.total, " ", unit_, " (", 100 * now.done / now.total, "%)");
     if (now.done == 0 || now.seconds <= 0) return count;
     const double rate = static_cast<double>(now.done) / now.seconds;
     return concat(count, ", ", std::fixed, std::setprecision(rate < 100 ? 1 : 0), rate, " ", unit_, "/s, ",
