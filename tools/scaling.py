@@ -14,7 +14,7 @@ from typing import Any
 
 MILLION = 1_000_000
 ROW_BYTES = 4000  # 1000 bins of float32.
-TINY_FRAMES = 200_000
+MERGED_ROWS = 200_000
 POWDER_FRAMES = 128
 POWDER_REPEATS = 8
 NETWORK_LATENCY_SECONDS = 50e-6
@@ -97,23 +97,25 @@ def powder_job() -> list[str]:
 
 def measure(machine: Machine) -> Costs:
     machine.run("ringfold", "simulate", "--scene", "powder", "--frames", POWDER_FRAMES, "-o", "powder.h5")
-    (machine.folder / "tiny.raw").write_bytes(bytes([1, 0]) * 256 * TINY_FRAMES)
+    with (machine.folder / "tiny.raw").open("wb") as zeros:
+        zeros.truncate(16 * 16 * 2 * MILLION)
     (machine.folder / "tiny.poni").write_text(TINY_PONI)
     machine.run("ringfold", "convert", "tiny.raw", "--raw", "<u2:16x16", "-o", "tiny.h5")
     os.sync()
 
     powder = machine.integrate(*powder_job())
-    many = machine.integrate("tiny.h5", "--poni", "tiny.poni")
+    million = machine.integrate("tiny.h5", "--poni", "tiny.poni", "--npt", 10)
+    many = machine.integrate("tiny.h5", "--poni", "tiny.poni", "--frames", f":{MERGED_ROWS}")
     few = machine.integrate("tiny.h5", "--poni", "tiny.poni", "--frames", ":16")
     served = machine.probe("serve", {"ranks": 2, "items": MILLION, "item_bytes": 100})
     return Costs(
         frame=powder["phases"]["integrate"] / powder["frames"],
         frame_bytes=(machine.folder / "powder.h5").stat().st_size / POWDER_FRAMES,
-        list_frame=many["ranks"][0]["phases"]["list"] / TINY_FRAMES,
+        list_frame=million["ranks"][0]["phases"]["list"] / MILLION,
         serve_task=served["seconds"] / served["tasks"],
-        merge_row=many["merge_phases"]["copy"] / TINY_FRAMES,
+        merge_row=many["merge_phases"]["copy"] / MERGED_ROWS,
         merge_subfile=few["merge_phases"]["copy"],
-        finish=many["merge_phases"]["finish"] * MILLION / TINY_FRAMES,
+        finish=million["merge_phases"]["finish"],
     )
 
 

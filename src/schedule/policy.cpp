@@ -17,6 +17,9 @@ constexpr Index tasks_left_per_worker = 3;
 /// Buffered rows are lost to a kill, so a round is written this often even when memory would allow more.
 constexpr double round_seconds = 5;
 
+/// A worker that takes this many times the usual is slow, and not merely unlucky.
+constexpr double slow_factor = 1.5;
+
 constexpr double search_interval_seconds = 0.005;
 
 /// How long a task of this expected length may take before a second worker tries it.
@@ -33,6 +36,7 @@ Policy::Policy(Work work, int workers) : work_(std::move(work)), workers_(worker
 }
 
 std::optional<Policy::Assignment> Policy::assign(double now) {
+  wake_rested(now);
   if (!idle_.empty()) {
     const int worker = *idle_.begin();
     auto task = fresh_task(workers_[worker], now);
@@ -55,7 +59,9 @@ bool Policy::complete(int worker, double seconds, double now) {
   // Part of a batch takes about as long as a whole one.
   state.item_seconds =
       std::max(seconds, 1e-9) / static_cast<double>(std::max(task.items.size(), work_.batch));
-  item_seconds_ += (state.item_seconds - item_seconds_) * (item_seconds_ == 0 ? 1 : 0.1);
+  const Index memory = std::min(++tasks_timed_, std::max<Index>(10, std::ssize(workers_)));
+  item_seconds_ += (state.item_seconds - item_seconds_) / static_cast<double>(memory);
+  rest_if_too_slow(worker, now);
   refile(worker);
   if (open_.erase(task.id) == 0) return false;
   items_done_ += task.items.size();
@@ -81,6 +87,29 @@ void Policy::round_written() {
   for (Worker& worker : workers_) worker.buffered = 0;
   buffered_ = 0;
   round_closing_ = false;
+}
+
+// A job ends only when every worker has ended its batch, so a slow one must not begin a batch that would
+// outlast the rest of the job. The rest is timed, in case the others turn out slower than expected.
+void Policy::rest_if_too_slow(int worker, double now) {
+  Worker& state = workers_[worker];
+  const bool is_slow = state.item_seconds > slow_factor * item_seconds_;
+  if (!work_.reissue || !is_slow || state.resting || 2 * (resting_.size() + 1) > workers_.size()) return;
+  const Index held = state.tasks.empty() ? 0 : state.tasks.front().items.size();
+  const double own_seconds = state.item_seconds * static_cast<double>(held + work_.batch);
+  const Index in_tasks = items_ - items_done_ - items_left_;  // On average, half done.
+  const Index share = (items_left_ + in_tasks / 2) / std::ssize(workers_) + work_.batch;
+  if (own_seconds <= item_seconds_ * static_cast<double>(share)) return;
+  state.resting = true;
+  resting_.emplace(now + own_seconds, worker);
+}
+
+void Policy::wake_rested(double now) {
+  while (!resting_.empty() && resting_.begin()->first <= now) {
+    const int worker = resting_.extract(resting_.begin()).mapped();
+    workers_[worker].resting = false;
+    refile(worker);
+  }
 }
 
 bool Policy::round_is_full(const Worker& worker, double now) const {
@@ -163,7 +192,7 @@ void Policy::refile(int worker) {
   const Worker& state = workers_[worker];
   idle_.erase(worker);
   nothing_ahead_.erase(worker);
-  if (state.retired) return;
+  if (state.retired || state.resting) return;
   if (state.tasks.empty()) idle_.insert(worker);
   if (state.tasks.size() == 1) nothing_ahead_.insert(worker);
 }

@@ -5,6 +5,7 @@
 #include <deque>
 #include <functional>
 #include <limits>
+#include <map>
 #include <optional>
 #include <set>
 #include <unordered_map>
@@ -77,6 +78,7 @@ class Policy {
     double item_seconds = 0;
     Index last_size = 0;
     Index buffered = 0;
+    bool resting = false;
     bool retired = false;
   };
   struct Open {
@@ -84,6 +86,8 @@ class Policy {
     double copied = -std::numeric_limits<double>::infinity();
   };
 
+  void rest_if_too_slow(int worker, double now);
+  void wake_rested(double now);
   bool round_is_full(const Worker& worker, double now) const;
   Index task_size(const Worker& worker) const;
   Range cut(Index wanted);
@@ -96,6 +100,7 @@ class Policy {
   std::vector<Worker> workers_;
   std::set<int> idle_;
   std::set<int> nothing_ahead_;
+  std::multimap<double, int> resting_;    ///< By when they wake.
   std::unordered_map<Index, Open> open_;  ///< Tasks given out and not yet finished, by id.
   std::deque<Task> orphans_;
   std::size_t next_range_ = 0;
@@ -104,11 +109,12 @@ class Policy {
   Index items_left_ = 0;  ///< In no task yet.
   Index items_done_ = 0;
   Index reissued_ = 0;
+  Index tasks_timed_ = 0;
   Index last_cut_ = 0;
   Index buffered_ = 0;
   double round_opened_ = 0;
   bool round_closing_ = false;
-  double item_seconds_ = 0;  ///< A running mean over all workers; 0 until a task has finished.
+  double item_seconds_ = 0;  ///< The mean of recent tasks, on all workers; 0 before the first.
   double next_search_ = 0;
 };
 

@@ -18,7 +18,7 @@ def simulate(**scenario):
 
 @pytest.mark.parametrize("slow_ranks", [0, 10])
 def test_the_policy_keeps_1024_ranks_busy(slow_ranks):
-    outcome = simulate(ranks=1024, slow_ranks=slow_ranks, slowdown=3, **EIGER_4M)
+    outcome = simulate(ranks=1024, slow_ranks=slow_ranks, slowdown=6, **EIGER_4M)
     assert 0.9 < outcome["ideal_seconds"] / outcome["seconds"] < 1
 
 

@@ -96,6 +96,17 @@ TEST(Policy, ATaskThatIsOnTimeIsNotCopied) {
   EXPECT_EQ(crew.held[0], crew.held[1]);
 }
 
+TEST(Policy, ASlowWorkerSitsOutTheEndUnlessTheEndDoesNotCome) {
+  Crew crew(frames(16 * 5), 3);
+  crew.finish(0);
+  crew.finish(2, 0.01);
+  EXPECT_TRUE(crew.held[2].empty());
+  crew.now += 16 * 0.01;
+  crew.hand_out();
+  ASSERT_FALSE(crew.held[2].empty());
+  EXPECT_EQ(crew.held[2].front(), (Range{64, 80}));
+}
+
 TEST(Policy, WithoutReissueNoTaskIsCopied) {
   Work work = frames(16 * 1000);
   work.reissue = false;
