@@ -121,15 +121,15 @@ class Experiment:
 
 
 def h5py_seconds(source: Path, output: Path, codec: str) -> float:
+    """Copies the frames twice over."""
     output.unlink(missing_ok=True)
     start = time.perf_counter()
     with h5py.File(source) as old, h5py.File(output, "w") as new:
         frames = old[DATA]
-        copy = new.create_dataset(
-            DATA, frames.shape, frames.dtype, chunks=frames.chunks, **H5PY_CODECS[codec]
-        )
-        for index, frame in enumerate(frames):
-            copy[index] = frame
+        shape = (2 * len(frames), *frames.shape[1:])
+        copy = new.create_dataset(DATA, shape, frames.dtype, chunks=frames.chunks, **H5PY_CODECS[codec])
+        for index in range(len(copy)):
+            copy[index] = frames[index % len(frames)]
     return time.perf_counter() - start
 
 
@@ -150,7 +150,7 @@ def conversions(experiment: Experiment, rounds: int) -> Iterator[Sequence[str]]:
         words = ["--codec", codec, *(["--level", "1"] if codec == "gzip" else [])]
         ratios = [
             h5py_seconds(source, folder / "theirs.h5", codec)
-            / convert_seconds(CPUS[-1:], [source], folder / "ours.h5", *words)
+            / convert_seconds(CPUS[-1:], [source] * 2, folder / "ours.h5", *words)
             for _ in range(rounds)
         ]
         with h5py.File(folder / "ours.h5") as file:

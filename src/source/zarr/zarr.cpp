@@ -55,7 +55,7 @@ void find_arrays(ZarrStore& store, const std::string& path, const std::string& n
 std::string find_frames(ZarrStore& store, const stack::Address& address) {
   std::vector<std::string> steps = split(address.dataset, '/');
   std::erase(steps, "");
-  const std::string start = join(steps, "/");
+  std::string start = join(steps, "/");
   const auto node = read_node(store, start);
   if (node && zarr_axes(node->json, address)) return start;
 
