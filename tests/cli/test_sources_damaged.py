@@ -133,7 +133,7 @@ VERSION_2 = writers.zarr_array(zarr_format=2)
 REFUSED = {
     "npy, huge frames": (npy_with((6, 2**31, 2**31)), "limit"),
     "npy, large frames": (npy_with((6, 16000, 16000)), "too short"),
-    "npy, many frames": (npy_with((10**9, 24, 40)), "6 whole frames"),
+    "npy, many frames": (npy_with((10**8, 24, 40)), "6 whole frames"),
     "npy, long header": (file_with("a.npy", b"\x93NUMPY\x02\x00\xff\xff\xff\xff{}"), "limit"),
     "npy, pickled": (saved(np.array([[{}, {}]])), "pickled"),
     "npy, records": (saved(np.zeros((2, 2), "u2,f4")), "named fields"),
