@@ -5,6 +5,7 @@ import os
 import pty
 import resource
 import socket
+from pathlib import Path
 
 import h5py
 import hdf5plugin
@@ -83,6 +84,16 @@ def test_the_report_says_where_the_time_went(job, tmp_path):
         assert rank["host"] == socket.gethostname()
         assert 1e6 < rank["peak_bytes"] < 500e6
         assert set(rank["phases"]) == {"list", "read", "integrate", "write", "wait"}
+
+
+def test_the_first_version_of_the_report_is_still_written_and_read(job, tmp_path):
+    kept = Path(__file__).with_name("report_version1.json")
+    old, new = json.loads(kept.read_text()), integrate(tmp_path, *job[0])[1]
+    assert old["format_version"] == new["format_version"]
+    for was, now in ((old, new), (old["ranks"][0], new["ranks"][0])):
+        assert {key: type(now[key]) for key in was} == {key: type(value) for key, value in was.items()}
+    ringfold("plot", kept, "-o", tmp_path / "ranks.svg")
+    assert "integrate" in (tmp_path / "ranks.svg").read_text()
 
 
 def test_a_log_gets_plain_lines_once(job, tmp_path):
