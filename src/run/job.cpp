@@ -4,6 +4,7 @@
 
 #include "base/file.hpp"
 #include "base/stopwatch.hpp"
+#include "comm/io_hints.hpp"
 #include "comm/session.hpp"
 #include "comm/signals.hpp"
 #include "run/memory.hpp"
@@ -143,8 +144,8 @@ class Run {
     };
     std::unique_ptr<sink::CollectiveWriter> writer;
     all_at_once([&] {
-      writer =
-          std::make_unique<sink::CollectiveWriter>(target_, ranks_.native(), ranks_.rank(), ranks_.size());
+      writer = std::make_unique<sink::CollectiveWriter>(target_, ranks_.native(), comm::io_hints(),
+                                                        ranks_.rank(), ranks_.size());
     });
     FarmResult result;
     const auto failure = comm::attempt([&] {

@@ -32,7 +32,8 @@ struct Pending {
     entries = std::move(kept);
   }
 
-  herr_t write(std::span<const Range> rows, hid_t transfer) const {
+  /// Returns why it failed, or nothing.
+  std::string write(std::span<const Range> rows, hid_t transfer) const {
     const std::vector<Index> shape = h5::shape_of(dataset);
     const h5::Handle in_file = h5::make_space(shape);
     H5Sselect_none(in_file);
@@ -42,9 +43,10 @@ struct Pending {
       h5::select(in_file, h5::rows_of(shape, range), H5S_SELECT_OR);
       memory_shape[0] += range.size();
     }
-    if (rows.empty()) return H5Dwrite(dataset, h5::type_of(type), in_file, in_file, transfer, nullptr);
-    return H5Dwrite(dataset, h5::type_of(type), h5::make_space(memory_shape), in_file, transfer,
-                    entries.data());
+    const h5::Handle in_memory = rows.empty() ? h5::Handle() : h5::make_space(memory_shape);
+    const herr_t status = H5Dwrite(dataset, h5::type_of(type), rows.empty() ? in_file : in_memory, in_file,
+                                   transfer, entries.data());
+    return status < 0 ? h5::last_error() : "";
   }
 };
 
@@ -82,7 +84,8 @@ struct CollectiveWriter::State {
     const std::vector<Range> ranges = sort_pending();
     std::string failure;
     for (Pending& one : pending) {
-      if (one.write(ranges, transfer) < 0 && failure.empty()) failure = h5::last_error();
+      std::string cause = one.write(ranges, transfer);
+      if (failure.empty()) failure = std::move(cause);
       one.entries.clear();
     }
     rows.clear();
@@ -97,12 +100,14 @@ struct CollectiveWriter::State {
   }
 };
 
-CollectiveWriter::CollectiveWriter(Target target, MPI_Comm communicator, int rank, int ranks)
+CollectiveWriter::CollectiveWriter(Target target, MPI_Comm communicator, MPI_Info hints, int rank, int ranks)
     : state_(std::make_unique<State>(State{target, RowWriter(std::move(target), rank, ranks)})) {
   State& state = *state_;
   const std::string path = state.target.unfinished_path();
   const h5::Handle access = h5::own(H5Pcreate(H5P_FILE_ACCESS), "cannot open ", path);
-  h5::check(H5Pset_fapl_mpio(access, communicator, MPI_INFO_NULL), "cannot open ", path);
+  h5::check(H5Pset_fapl_mpio(access, communicator, hints), "cannot open ", path);
+  // Closing rewrites the superblock. Were that to fail on one rank alone, the others would wait for ever.
+  h5::check(H5Pset_coll_metadata_write(access, true), "cannot open ", path);
   state.transfer = h5::own(H5Pcreate(H5P_DATASET_XFER), "cannot open ", path);
   h5::check(H5Pset_dxpl_mpio(state.transfer, H5FD_MPIO_COLLECTIVE), "cannot open ", path);
   state.file = h5::own(H5Fopen(path.c_str(), H5F_ACC_RDWR, access), "cannot open ", path, " through MPI-IO");

@@ -15,8 +15,8 @@ namespace ringfold::sink {
 /// part before it throws, so agree on the error afterwards.
 class CollectiveWriter {
  public:
-  /// Collective.
-  CollectiveWriter(Target target, MPI_Comm communicator, int rank, int ranks);
+  /// Collective. The `hints` must make MPI-IO give every rank the same errors, or HDF5 can hang on one.
+  CollectiveWriter(Target target, MPI_Comm communicator, MPI_Info hints, int rank, int ranks);
   /// Makes no collective call: without close(), the handles are abandoned.
   ~CollectiveWriter();
 

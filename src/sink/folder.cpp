@@ -17,7 +17,11 @@ bool begins_with_run(const std::string& name) {
 bool is_unfinished(const std::string& name) {
   return begins_with_run(name) && name.substr(run_digits) == ".partial";
 }
-bool is_temporary(const std::string& name) { return begins_with_run(name) && name.ends_with(".tmp"); }
+/// MPI-IO makes files of its own beside the one that it opens.
+bool is_temporary(const std::string& name) {
+  return begins_with_run(name) && (name.ends_with(".tmp") ||
+                                   (name.substr(run_digits).starts_with(".partial") && !is_unfinished(name)));
+}
 bool is_subfile(const std::string& name) {
   return begins_with_run(name) && name[run_digits] == '-' && name.ends_with(".h5");
 }

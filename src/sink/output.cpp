@@ -263,7 +263,12 @@ Summary Output::finish(std::span<const Range> merged) {
     state.is_virtual() ? state.publish_view(state.merging) : state.publish(target.unfinished_path());
     state.summary = {target.rows, skipped};
   });
-  clear_folder(target.folder, state.is_virtual() ? target.run : "");
+  try {
+    clear_folder(target.folder, state.is_virtual() ? target.run : "");
+  } catch (const IoError& error) {
+    throw Error(error.what(), "; ", state.path,
+                " is whole all the same, and --resume clears what is left over");
+  }
   state.lock.reset();
   return summary();
 }

@@ -183,6 +183,15 @@ def test_writes_that_mpi_io_loses_are_found(job):
     assert read(job.output).tobytes() == job.undisturbed().tobytes()
 
 
+@pytest.mark.parametrize("at", [2, 5])
+def test_a_quota_met_in_a_collective_write_or_its_close_hangs_no_rank(job, at):
+    fault = Fault(job.folder, "quota", at, ".partial$")
+    failed = job.run("--write", "collective", ranks=2, env=fault.env, expect=1, timeout=60)
+    assert "MPI_File_write" in failed.stderr and "--resume" in failed.stderr and not job.output.exists()
+    job.run("--write", "collective", "--resume")
+    assert read(job.output).tobytes() == job.undisturbed().tobytes()
+
+
 def test_no_failed_write_of_an_axis_or_a_setting_goes_unheard(job):
     """HDF5 would keep small datasets back until their handles are closed."""
     for at in range(12):
