@@ -15,6 +15,7 @@ install_reference(man ringfold.1 ${CMAKE_INSTALL_MANDIR}/man1)
 install_reference(bash-completion ringfold.bash ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
 install(DIRECTORY config slurm DESTINATION ${CMAKE_INSTALL_DATADIR}/ringfold USE_SOURCE_PERMISSIONS)
+install(FILES tools/compare_with_pyfai.py DESTINATION ${CMAKE_INSTALL_DATADIR}/ringfold/tools)
 install(FILES tools/packaging/modulefile DESTINATION share/modulefiles/ringfold RENAME ${PROJECT_VERSION})
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
