@@ -8,6 +8,9 @@
 namespace ringfold::geometry {
 namespace {
 
+constexpr double max_pixel_m = 0.5;
+constexpr Index max_binning = 16384;
+
 /// One axis of a grid.
 struct Sampling {
   Index binning = 1;
@@ -154,6 +157,11 @@ Mounted mount(const Model& model, const Calibration& calibration, const std::opt
   if (detector.pixel1_m == 0 || detector.pixel2_m == 0) {
     throw Refused(calibration.file, ": the pixel size is missing; name a detector model, or give pixel1 and ",
                   "pixel2 in Detector_config (PixelSize1 and PixelSize2 in version 1)");
+  }
+  if (std::max(detector.pixel1_m, detector.pixel2_m) > max_pixel_m ||
+      std::max(binning.rows, binning.columns) > max_binning) {
+    throw Refused(calibration.file, ": pixels of ", detector.pixel1_m, " x ", detector.pixel2_m,
+                  " m, binned ", binning.text(), ", are too large; give their size in metres, as 75e-6");
   }
   if (detector.shape != frames) refuse_shape(calibration, detector.shape, frames);
 

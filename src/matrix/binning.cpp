@@ -10,8 +10,8 @@ using geometry::Coordinate;
 using geometry::pi;
 using geometry::Strip;
 
-/// Of one output in one slab: a mean of 1024 bins a pixel.
-constexpr std::size_t max_entries = std::size_t{1} << 25;
+/// Of one output in one slab: a mean of 512 bins a pixel.
+constexpr std::size_t max_entries = std::size_t{1} << 24;
 
 Coordinate coordinate_of(const AxisPlan& axis, const OutputPlan& output, bool has_cut) {
   const geometry::Quantity quantity = axis.unit.quantity;
@@ -101,8 +101,9 @@ void add_columns(std::span<const std::uint8_t> masked, Columns& columns, Entries
   for (Index i = 0; i < std::ssize(masked); ++i) {
     if (masked[i] == 0) entries_of(i, add);
     if (columns.bin.size() > max_entries) {
-      throw Refused("the bins are so narrow that a pixel covers over ", max_entries / slab_pixels,
-                    " of them; lower --npt or --npt-azim, widen the range, or use --split no");
+      throw Refused(
+          "the bins are so narrow that each pixel covers hundreds of them; lower --npt or --npt-azim, widen "
+          "the range, or use --split no");
     }
     columns.start.push_back(static_cast<std::uint32_t>(columns.bin.size()));
   }
@@ -157,6 +158,9 @@ void Binning::measure(Strip& strip, std::span<const std::uint8_t> masked, std::s
 void Binning::fix(std::span<const double> extents) {
   radial_ = plain_bins(output_->radial, extents.first(2));
   if (output_->azimuthal.range || measures_azimuthal()) fix_azimuthal(extents.last(2));
+  if (!std::isnormal(radial_.width) || !std::isnormal(azimuthal_.width)) {
+    throw Refused("a range is too narrow or too wide to divide into bins; check the ranges and the geometry");
+  }
 }
 
 void Binning::fix_azimuthal(std::span<const double> extents) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/limits.hpp"
+#include "geometry/strip.hpp"
 #include "matrix/builder.hpp"
 
 namespace ringfold::recipe {
@@ -151,6 +152,35 @@ matrix::OutputRule rule_of(const OutputSettings& output, const matrix::OutputPla
     rule.error_model = ErrorModel::azimuthal;
   }
   return rule;
+}
+
+void note_range_off_detector(const OutputSettings& output, const matrix::OutputPlan& plan,
+                             const std::vector<matrix::DetectorPlan>& detectors, Notices& notices) {
+  using geometry::Quantity;
+  const AxisPlan& axis = plan.radial;
+  const Quantity quantity = axis.unit.quantity;
+  // These grow without bound at the beam, which a sample of rows would miss.
+  if (!axis.range || quantity == Quantity::d_spacing || quantity == Quantity::log_q_nm ||
+      quantity == Quantity::log10_q_m)
+    return;
+  constexpr Index samples = 32;
+  matrix::Interval seen{HUGE_VAL, -HUGE_VAL};
+  for (const matrix::DetectorPlan& detector : detectors) {
+    const FrameShape shape = detector.geometry.detector.shape;
+    geometry::Strip strip(detector.geometry);
+    for (Index k = 0; k <= samples; ++k) {
+      strip.move_to((shape.rows - 1) * k / samples, {0, shape.columns});
+      for (const double value : strip.centres({quantity, plan.sample})) {
+        seen = {std::min(seen.low, value * axis.unit.scale), std::max(seen.high, value * axis.unit.scale)};
+      }
+    }
+  }
+  const double margin = 2 * (seen.high - seen.low) / samples;
+  if (axis.range->low > seen.high + margin || axis.range->high < seen.low - margin) {
+    notices.push_back(concat(about(output), "--radial-range ", axis.range->low, ":", axis.range->high,
+                             " misses the detector, which spans about ", seen.low, " to ", seen.high, " in ",
+                             axis.unit.name, "; every bin will be empty"));
+  }
 }
 
 }  // namespace ringfold::recipe

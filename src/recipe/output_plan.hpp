@@ -10,4 +10,8 @@ matrix::OutputPlan plan_output(const OutputSettings& output, Notices& notices);
 
 matrix::OutputRule rule_of(const OutputSettings& output, const matrix::OutputPlan& plan, Notices& notices);
 
+/// A range in the wrong unit would give a result of empty bins without a word.
+void note_range_off_detector(const OutputSettings& output, const matrix::OutputPlan& plan,
+                             const std::vector<matrix::DetectorPlan>& detectors, Notices& notices);
+
 }  // namespace ringfold::recipe

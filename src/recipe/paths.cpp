@@ -43,7 +43,7 @@ std::string absolute_spec(const std::string& spec) {
 
 std::string locate(const std::string& spec, const std::string& named_in, const std::string& what,
                    Notices& notices) {
-  const std::string plain = without_scheme(std::string(trim(spec)));
+  std::string plain = without_scheme(std::string(trim(spec)));
   std::string file = file_part(plain);
   const std::string dataset = plain.substr(file.size());
   if (file.empty()) throw Refused(what, ": ", in_quotes(spec), " names no file; write FILE::/dataset");

@@ -29,6 +29,11 @@ source::MeanImage PixelArrays::read(const std::string& spec, const std::string& 
                   transposed ? "; it is transposed, so save it with rows and columns swapped"
                              : "; use the one that was made for these frames");
   }
+  if (role == "variance" && mean.frames > 1) {
+    throw Refused(
+        spec, ": it has ", mean.frames,
+        " frames, but one variance image serves all frames; give one, or use another --error-model");
+  }
   hashes_[spec] = checksum(std::as_bytes(std::span(mean.image.values)), mean.frames);
   return mean;
 }

@@ -17,7 +17,12 @@ namespace {
 
 constexpr Index max_outputs = 1024;
 
-std::string read_config_text(const std::string& path) { return read_text_file(path, limits::header_bytes); }
+std::string read_config_text(const std::string& path) {
+  std::string text = read_text_file(path, limits::header_bytes);
+  if (lower_case(text).find("\nponi1:") != std::string::npos)
+    throw Refused(path, " is a PONI file, not JSON; give it with --poni");
+  return text;
+}
 
 Settings read_settings(const Arguments& arguments, std::size_t inputs, Notices& notices) {
   Settings settings;
@@ -136,6 +141,7 @@ Recipe resolve(const Arguments& arguments, std::span<const Input> inputs, Notice
   for (const Input& input : inputs) add_detector(settings, input, models, recipe, hashes, found);
   for (std::size_t k = 0; k < settings.outputs.size(); ++k) {
     recipe.rules.push_back(rule_of(settings.outputs[k], recipe.plan.outputs[k], found));
+    note_range_off_detector(settings.outputs[k], recipe.plan.outputs[k], recipe.plan.detectors, found);
   }
   record(settings, hashes, recipe);
   for (std::size_t k = 0; k < inputs.size(); ++k) {

@@ -207,6 +207,13 @@ def test_resuming_names_a_mask_that_changed_and_accepts_one_that_moved(job, fram
     assert "mask_file" in ringfold(*words, "--mask", mask, expect=2).stderr
 
 
+def test_a_range_that_misses_the_detector_is_pointed_out(job, frame):
+    assert not job.run(integrator(), frame, "--radial-range", "50:90").I.any()
+    assert "misses the detector" in job.stderr
+    assert job.run(integrator(), frame, "--radial-range", "20:90").I.any()
+    assert "misses the detector" not in job.stderr
+
+
 def test_dead_paths_are_looked_for_beside_the_file(job, frame):
     shutil.copy(SEEDS / "spline" / "small.spline", job.folder)
     np.save(job.folder / "mask.npy", frame > 1500)
@@ -247,6 +254,7 @@ def test_files_as_people_save_them(job, frame, option):
         ({"Detector": "Eigr4M"}, None, "", "did you mean Eiger4M"),
         ({"Detector_config": '{"splineFile": "/gone/a.spline"}'}, None, "", "a.spline' is missing"),
         ({"Parallax": True}, None, "", "needs the sensor"),
+        ({"Detector_config": '{"pixel1": 75, "pixel2": 75}'}, None, "", "in metres"),
         ({}, None, "--mask transposed.npy", "transposed"),
         ({}, None, "--mask ones.npy", "every pixel is masked"),
         ({}, None, "--flat gone.edf", "gone.edf"),
