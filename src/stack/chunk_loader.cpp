@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 
 #include "base/error.hpp"
 #include "stack/catalogue.hpp"
@@ -34,8 +35,12 @@ void scatter(const Task& task, const Group& group, const Part& part, Index numbe
       const Index to = frame * task.shape.pixels() +
                        (row - window.from_row + window.to_row) * task.shape.columns + columns.begin -
                        window.from_column + window.to_column;
-      convert_pixels(&chunk[from * from_width], layout.type, &frames[to * to_width], group.type,
-                     columns.size());
+      if (layout.type == group.type) {  // Rows of small tiles are too short for a call that does more.
+        std::memcpy(&frames[to * to_width], &chunk[from * from_width], columns.size() * to_width);
+      } else {
+        convert_pixels(&chunk[from * from_width], layout.type, &frames[to * to_width], group.type,
+                       columns.size());
+      }
     }
   }
 }
