@@ -62,7 +62,7 @@ void FileStream::open(std::shared_ptr<const InputFile> file, Index offset, Index
 ByteView FileStream::window(Index offset, Index at_least) {
   // Sixteen streams are read in turn, and together they should leave room in a 512 KiB L2 cache.
   constexpr Index local_refill_bytes = 32 << 10;
-  
+
   if (offset >= length_) return {};
   at_least = std::clamp<Index>(at_least, 1, length_ - offset);
   if (offset >= held_.begin && offset + at_least <= held_.end) {

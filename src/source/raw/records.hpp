@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "source/parts/element.hpp"
 #include "base/error.hpp"
+#include "source/parts/element.hpp"
 #include "stack/contents.hpp"
 
 namespace ringfold::source {
