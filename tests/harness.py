@@ -37,7 +37,8 @@ def command(*words, ranks=None, exported=()):
     """The argument list; `exported` holds NAME=VALUE settings for the ranks but not for mpirun."""
     launcher = []
     if ranks is not None:
-        launcher = ["mpirun", "-q", "--mca", "odls_base_sigkill_timeout", "0", "-n", str(ranks)]
+        quiet = ["--mca", "orte_execute_quiet", "1"]  # Open MPI 5 has no -q.
+        launcher = ["mpirun", *quiet, "--mca", "odls_base_sigkill_timeout", "0", "-n", str(ranks)]
         launcher += [word for setting in exported for word in ("-x", setting)]
     return [*launcher, str(BINARY), *map(str, words)]
 

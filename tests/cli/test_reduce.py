@@ -1,8 +1,10 @@
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pytest
 
-from harness import random_frames, read, ringfold, write_stack
+from harness import random_frames, read, ringfold, write_poni, write_stack
 
 EVERYTHING = ["--op", "sum", "--op", "max", "--op", "com", "--op", "frame-sum"]
 RINGS = ["--annulus", "0:5", "--annulus", "20:", "--center", "40,61.5"]
@@ -124,3 +126,19 @@ def test_bad_options(tmp_path, stack, words, cause):
     np.save(tmp_path / "mask.npy", np.zeros((128, 96)))
     assert cause in ringfold("reduce", stack, *words, "-o", "out.h5", cwd=tmp_path, expect=2).stderr
     assert not list(tmp_path.glob("out*"))
+
+
+def test_a_result_of_format_1_still_opens(tmp_path):
+    """The kept file is the sum of three frames of 8 x 8 that were flat at 1, 2 and 3 counts."""
+    kept = Path(__file__).with_name("data") / "reduce_version1.h5"
+    poni = write_poni(tmp_path / "a.poni", shape=(8, 8))
+    options = ["--poni", poni, "--npt", 2, "--no-solid-angle", "-o", tmp_path / "pattern.h5"]
+    ringfold("integrate", f"{kept}::/entry/data/sum", *options)
+    np.testing.assert_allclose(read(tmp_path / "pattern.h5"), 6, rtol=1e-6)
+
+    frames = np.ones((3, 8, 8), "uint16") * np.arange(1, 4, dtype="uint16")[:, None, None]
+    today = reduced(tmp_path, write_stack(tmp_path / "a.h5", frames), *EVERYTHING)
+    with h5py.File(kept) as file:
+        assert file.attrs["ringfold_reduce_version"] == 1
+        for name, values in file["/entry/data"].items():
+            np.testing.assert_array_equal(today[name], values, err_msg=name)

@@ -82,7 +82,7 @@ auto intercept(const std::string& name, const std::string& path, Whole whole, Ha
   if (kind == "interrupt") ::raise(SIGUSR1);
   if (kind == "kill-later" || kind == "freeze" || kind == "interrupt") return whole();
   if (kind == "short") return half();
-  if (kind == "lose") return size > 0 ? size : whole();
+  if (kind == "lose") return size != 0 ? size : whole();
   errno = kind == "quota" ? EDQUOT : kind == "eio" || kind == "eio-once" ? EIO : ENOSPC;
   return -1;
 }

@@ -104,6 +104,7 @@ std::optional<Frames> linked_frames(const Node& group, const std::optional<Node>
   const auto links = numbered_links(group);
   if (links.empty()) return std::nullopt;
   std::vector<DataFile> files;
+  files.reserve(links.size());
   for (const auto& [number, link] : links)
     files.push_back(open_data_file(group, link, number - links.front().first, opening));
   const auto model =

@@ -117,7 +117,7 @@ struct Search {
 }  // namespace
 
 std::string find_frames(const Node& root, const std::string& given, Notices& notices) {
-  const std::string start = below("/", given);
+  std::string start = below("/", given);
   const Node node = follow(root, start);
   if (!node.is_group()) return start;
   if (auto path = default_frames(root, start)) return *path;

@@ -100,7 +100,7 @@ Node find_values(const Node& root, const std::string& path, const std::optional<
     const std::string entry = frames->substr(0, frames->find('/', 1));
     for (const std::string& place :
          {parent_of(*frames), *frames, entry, entry + "/measurement", entry + "/instrument/positioners"}) {
-      if (auto node = try_follow(root, place + "/" + path); node && node->is_dataset())
+      if (auto node = try_follow(root, concat(place, "/", path)); node && node->is_dataset())
         return std::move(*node);
     }
   }
