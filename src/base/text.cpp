@@ -138,6 +138,10 @@ double parse_number(std::string_view text, std::string_view what) {
 
 Index parse_integer(std::string_view text, std::string_view what) {
   if (const auto value = to_integer(text)) return *value;
+  // pandas and spreadsheets write 1000.0 in a column that has an empty cell. 1.000 may be a thousand.
+  if (const std::string_view word = trim(text); word.ends_with(".0")) {
+    if (const auto value = to_integer(word.substr(0, word.size() - 2))) return *value;
+  }
   throw Refused(std::string(what), ": expected a whole number, found ", in_quotes(trim(text)));
 }
 

@@ -1,5 +1,6 @@
 #include "codec/codec.hpp"
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 
@@ -45,6 +46,14 @@ Index encoded_bound(const Step& step, Index size) {
   return size + size / 64 + blocks * per_block;
 }
 
+/// The same before a chunk is read, when its block size is unknown. Blocks of eight bytes, the smallest
+/// that bitshuffle has, nearly triple noise. The room is only touched as far as it is needed.
+Index stored_bound(Kind kind, Index size) {
+  const bool in_blocks =
+      kind == Kind::bitshuffle_lz4 || kind == Kind::bitshuffle_zstd || kind == Kind::lz4_blocks;
+  return encoded_bound({}, in_blocks ? 3 * size : size);
+}
+
 /// Steps between the first and the last write to these in turn.
 std::array<Buffer, 2>& scratch() {
   thread_local std::array<Buffer, 2> buffers;
@@ -64,11 +73,12 @@ bool is_available(Kind kind) { return kind != Kind::blosc2 || has_blosc2(); }
 void decode(const Chain& chain, std::uint32_t skipped, ByteView stored, std::span<std::byte> out) {
   std::vector<std::pair<const Step*, Index>> applied;  // Each with the most that it can have been given.
   Index bound = std::ssize(out);
+  const Index most = 16 * bound + 65536;  // However long a chain the file claims.
   for (std::size_t i = 0; i < chain.size(); ++i) {
     if (i < 32 && (skipped >> i & 1U) != 0) continue;
     if (chain[i].element_bytes < 1) throw CorruptData("a filter claims elements of no size");
     applied.emplace_back(&chain[i], bound);
-    bound = encoded_bound({}, bound);
+    bound = std::min(stored_bound(chain[i].kind, bound), most);
   }
   if (applied.empty()) expect_size(copy_bytes(stored, out), std::ssize(out));
   for (auto i = std::ssize(applied) - 1; i >= 0; --i) {

@@ -37,6 +37,11 @@ TEST(Text, ANumberIsTheWholeText) {
             "Distance: '0,25' has a decimal comma; write 0.25");
 }
 
+TEST(Text, AWholeNumberMayEndInPointZero) {
+  EXPECT_EQ(parse_integer(" 1000.0 ", "--npt"), 1000);
+  for (const char* text : {"1.000", "1.5", ".0"}) EXPECT_THROW(parse_integer(text, "--npt"), Refused) << text;
+}
+
 TEST(Text, NumbersReadBackExactly) {
   std::mt19937_64 random(1);
   for (int trial = 0; trial < 1000; ++trial) {

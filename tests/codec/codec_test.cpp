@@ -53,6 +53,16 @@ TEST(Codec, ChainsUndoThemselves) {
   }
 }
 
+TEST(Codec, TinyBlocksOfNoiseGrowAndStillPassThroughAnotherStep) {
+  const Bytes plain = noise(40000, 256, 1);
+  for (const Kind first : {Kind::bitshuffle_lz4, Kind::bitshuffle_zstd, Kind::lz4_blocks}) {
+    for (const Kind second : {Kind::fletcher32, Kind::zlib}) {
+      const Chain chain{{first, 1, 0, 8}, {second}};
+      EXPECT_EQ(decoded(chain, encoded(chain, plain), std::ssize(plain)), plain) << name_of(chain);
+    }
+  }
+}
+
 TEST(Codec, AChunkOfAnotherSizeOrCutShortIsCorrupt) {
   const Bytes plain = noise(20000, 5, 2);
   for (const Kind kind : writable) {

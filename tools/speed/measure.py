@@ -13,7 +13,7 @@ from statistics import median
 
 from cases import AZIMUTHAL_BINS, CASES, RADIAL_BINS, Case, case_named
 from matplotlib.figure import Figure
-from ours import CPUS, Run, Words, Workspace
+from ours import CPUS, Words, Workspace
 from tables import print_table, spread, verdict
 from theirs import Pipeline, pipelines
 
@@ -69,7 +69,12 @@ def against_pyfai(space: Workspace, rounds: int, cases: Sequence[Case]) -> None:
 
 
 def paired(rounds: int, first: Callable[[], float], second: Callable[[], float]) -> list[float]:
-    return [first() / second() for _ in range(rounds)]
+    """The sides take turns to go first, since a run inherits the free memory that the last one left."""
+    ratios = []
+    for turn in range(rounds):
+        values = {side: side() for side in ((second, first) if turn % 2 else (first, second))}
+        ratios.append(values[first] / values[second])
+    return ratios
 
 
 def side_by_side(space: Workspace, options: Words) -> float:
@@ -121,12 +126,13 @@ def costs(space: Workspace, rounds: int) -> Iterable[Sequence[str]]:
     yield at_most("launch to a finished one-frame result / pyFAI's set-up", launch, 0.5)
     if len(CPUS) < 2:
         return
-    for label, measure in (("set-up", setup_seconds), ("launch to result", wall_seconds)):
+    for label, mpirun in (("one", True), ("one without `mpirun`", False)):
         values = [
-            measure(space.integrate(one_frame, CPUS[-2:])) / measure(space.integrate(one_frame))
+            space.integrate(one_frame, CPUS[-2:]).wall_seconds
+            / space.integrate(one_frame, mpirun=mpirun).wall_seconds
             for _ in range(rounds)
         ]
-        yield at_most(f"{label}, two ranks under `mpirun` / one without", values, 1)
+        yield at_most(f"the same launch, two ranks / {label}", values, 1)
     for scene in ("tutorial", "powder"):
         path = space.stack(scene, case.frames)
         warm(path)
@@ -138,14 +144,6 @@ def costs(space: Workspace, rounds: int) -> Iterable[Sequence[str]]:
         ]
         target = f"at least 0.95: {verdict(median(shares) >= 0.95)}"
         yield [f"frames/s of two ranks / two separate runs, `{scene}`", spread(shares, ".3f"), target]
-
-
-def setup_seconds(run: Run) -> float:
-    return float(run.report["phases"]["setup"])
-
-
-def wall_seconds(run: Run) -> float:
-    return run.wall_seconds
 
 
 def memory(space: Workspace) -> Iterable[Sequence[str]]:

@@ -38,11 +38,11 @@ class Run:
         )
 
 
-def command(cpus: Sequence[int], *words: str | Path) -> list[str]:
-    """One rank on each of the CPUs."""
-    launcher = (
-        ["mpirun", "--allow-run-as-root", "--bind-to", "none", "-n", str(len(cpus))] if len(cpus) > 1 else []
-    )
+def command(cpus: Sequence[int], *words: str | Path, mpirun: bool = False) -> list[str]:
+    """One rank on each of the CPUs. A lone rank starts without `mpirun`, unless that is asked for."""
+    launcher = []
+    if mpirun or len(cpus) > 1:
+        launcher = ["mpirun", "--allow-run-as-root", "--bind-to", "none", "-n", str(len(cpus))]
     return ["taskset", "-c", ",".join(map(str, cpus)), *launcher, os.environ["RINGFOLD"], *map(str, words)]
 
 
@@ -92,10 +92,12 @@ class Workspace:
     def result(self, name: str = "result") -> Path:
         return self.folder / f"{name}.h5"
 
-    def integrate(self, options: Words, cpus: Sequence[int] = CPUS[-1:], name: str = "result") -> Run:
+    def integrate(
+        self, options: Words, cpus: Sequence[int] = CPUS[-1:], name: str = "result", mpirun: bool = False
+    ) -> Run:
         output, report = self.result(name), self.folder / f"{name}.json"
         output.unlink(missing_ok=True)
-        words = command(cpus, "integrate", *options, "-o", output, "--report", report)
+        words = command(cpus, "integrate", *options, "-o", output, "--report", report, mpirun=mpirun)
         start = time.perf_counter()
         done = subprocess.run(words, capture_output=True, text=True, check=False)
         seconds = time.perf_counter() - start
