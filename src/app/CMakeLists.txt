@@ -1,4 +1,4 @@
-find_package(Boost 1.66 REQUIRED COMPONENTS program_options)
+find_package(Boost 1.70 CONFIG REQUIRED COMPONENTS program_options)
 
 # commands/NAME.cpp defines NAME_command(); command_list.cpp reads this list of them.
 file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)

@@ -44,6 +44,11 @@ void skip_needless_start_up() {
   const bool one_node = !size.empty() && size == environment("OMPI_COMM_WORLD_LOCAL_SIZE");
   if (alone) setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   if (alone || one_node) setenv("OMPI_MCA_pml", "ob1", 0);
+  if (one_node) {
+    // Open MPI 5 prints errors about networks that it then does not use.
+    setenv("OMPI_MCA_btl", "self,vader", 0);
+    setenv("OMPI_MCA_osc", "^ucx", 0);
+  }
 }
 
 Communicator duplicate_world() {

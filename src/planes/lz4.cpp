@@ -9,6 +9,9 @@
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 #include <hwy/highway.h>
 
+// Lower targets are better ones. Later releases of Highway have several beyond AVX3_DL.
+#define RINGFOLD_VBMI (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL)
+
 HWY_BEFORE_NAMESPACE();
 namespace ringfold::planes::HWY_NAMESPACE {
 namespace {
@@ -21,7 +24,7 @@ using Vector = hn::Vec<decltype(bytes)>;
 constexpr Index width = hn::MaxLanes(bytes);
 
 /// The longest period that one permute can repeat across a vector.
-constexpr Index reach = HWY_TARGET == HWY_AVX3_DL ? 64 : std::min<Index>(width, 16);
+constexpr Index reach = RINGFOLD_VBMI ? 64 : std::min<Index>(width, 16);
 
 struct Periods {
   alignas(64) std::array<std::array<uint8_t, width>, reach + 1> index{};
@@ -39,7 +42,7 @@ constexpr Periods periods;
 /// The `period` bytes at `from`, over and over.
 HWY_INLINE Vector repeat(const uint8_t* from, Index period) {
   const Vector index = hn::Load(bytes, periods.index[period].data());
-#if HWY_TARGET == HWY_AVX3_DL
+#if RINGFOLD_VBMI
   return Vector{_mm512_permutexvar_epi8(index.raw, hn::LoadU(bytes, from).raw)};
 #else
   return hn::TableLookupBytes(hn::LoadDup128(bytes, from), index);
@@ -98,7 +101,7 @@ HWY_INLINE Index more_length(const uint8_t*& in, const uint8_t* in_end) {
   return length;
 }
 
-#if HWY_TARGET == HWY_AVX3_DL
+#if RINGFOLD_VBMI
 constexpr Index most_literals = 14;
 
 /// Permute indices into 128 bytes: the last 64 of the output, then 64 fresh ones.
@@ -166,7 +169,7 @@ Index decode(const uint8_t* in, Index input_bytes, uint8_t* const out_begin, Ind
   uint8_t* out = out_begin;
   uint8_t* const out_end = out + output_bytes;
   while (in < in_end) {
-#if HWY_TARGET == HWY_AVX3_DL
+#if RINGFOLD_VBMI
     if (*in < 0xF0 && out - out_begin >= 64) decode_short_sequences(in, in_end, out_begin, out, out_end);
 #endif
     const unsigned token = *in++;
