@@ -60,6 +60,8 @@ if [[ -n ${signalled:-} ]]; then
   status=$?
 fi
 if ((status == 75 && ${SLURM_RESTART_COUNT:-0} < 20)); then
+  # The step is still tidying up. Requeued now, it can leave a PMIx socket that stops the next launch.
+  sleep 5
   scontrol requeue "$SLURM_JOB_ID"
 fi
 exit "$status"

@@ -22,7 +22,8 @@ await() {
     until eval "$1"; do ((SECONDS < end)) || { echo "never true: $1"; return 1; }; sleep 0.1; done
 }
 await_queue() { await '[[ -z $(squeue --noheader) ]]'; }
-trap 'tail -n 30 slurm-*.out {.,*}/ringfold-jobs/*.log 2>/dev/null || true' EXIT
+show_logs() { tail -n 30 slurm-*.out {.,*}/ringfold-jobs/*.log "$TWO_HOSTS_FOLDER"/*-daemon.log; }
+trap 'show_logs 2>/dev/null || true' EXIT
 """
 
 
@@ -33,6 +34,7 @@ def on(tool, script, folder, **variables):
     if result.returncode == CANNOT_RUN_HERE:
         pytest.skip(result.stderr.strip())
     assert result.returncode == 0, result.stdout + result.stderr
+    print(result.stdout)  # Shown if a later check fails.
     return result.stdout
 
 
