@@ -99,12 +99,14 @@ Engine::~Engine() = default;
 
 void Engine::begin(std::span<std::byte> rows) { state_->rows.begin(rows); }
 
-void Engine::integrate(Index detector, std::span<Frame> frames, std::span<const FrameUse> uses) {
+void Engine::integrate(Index detector, std::span<Frame> frames, std::span<const FrameUse> uses,
+                       const std::function<void()>& between) {
   Detector& passes = *state_->detectors.at(detector);
   for (Frame& frame : frames) {
     if (frame.bytes == nullptr && frame.error.empty()) frame.error = "the frame could not be read";
   }
   for (Index first = 0, count = 0; first < std::ssize(frames); first += count) {
+    if (first > 0 && between) between();
     const Index most = std::min(passes.batch_size(), std::ssize(frames) - first);
     for (count = 1; count < most && frames[first + count].type == frames[first].type;) ++count;
     passes.integrate(frames.subspan(first, count), uses.subspan(first, count), state_->rows);

@@ -2,6 +2,7 @@
 // neighbours in a batch or the SIMD target.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -50,7 +51,10 @@ class Engine {
 
   /// Any number of frames, of any mix of types and encodings; a multiple of batch_frames is fastest. A
   /// frame that cannot be read or decoded gets its `error` set, and leaves the others untouched.
-  void integrate(Index detector, std::span<Frame> frames, std::span<const FrameUse> uses);
+  /// Clipping and the median are slow, and take a few frames at a time. `between` is called between such
+  /// steps, and may throw to give up the open rows.
+  void integrate(Index detector, std::span<Frame> frames, std::span<const FrameUse> uses,
+                 const std::function<void()>& between = {});
 
   /// Completes the rows. One that had a failed frame, or no frame, is NaN throughout.
   void finish();

@@ -125,7 +125,7 @@ Bytes RowMaker::perform(const Pulse& pulse) {
     Index done = 0;
     for (stack::Batch batch; !(batch = next_batch()).empty();) {
       if (by_batch) open_rows(std::span(task.rows).subspan(done, batch.frames.size()));
-      add(task, detector, batch, done, by_batch ? done : 0);
+      add(task, detector, batch, done, by_batch ? done : 0, pulse);
       if (by_batch) close_rows();
       done += std::ssize(batch.frames);
       if (done < std::ssize(task.parts[detector].row_of)) pulse();
@@ -152,7 +152,7 @@ void RowMaker::open_rows(std::span<const Index> rows) {
 }
 
 void RowMaker::add(const RowTask& task, Index detector, const stack::Batch& batch, Index first_frame,
-                   Index first_row) {
+                   Index first_row, const Pulse& pulse) {
   const Stopwatch watch;
   const RowTask::Part& part = task.parts[detector];
   uses_.clear();
@@ -163,7 +163,7 @@ void RowMaker::add(const RowTask& task, Index detector, const stack::Batch& batc
     batch.frames[i].bytes = nullptr;
     batch.frames[i].error = concat("its monitor is ", monitor);
   }
-  engine_.integrate(detector, batch.frames, uses_);
+  engine_.integrate(detector, batch.frames, uses_, pulse);
 
   for (std::size_t i = 0; i < batch.frames.size(); ++i) {
     const Frame& frame = batch.frames[i];

@@ -84,8 +84,8 @@ class RowMaker {
  private:
   stack::Batch next_batch();
   void open_rows(std::span<const Index> rows);
-  void add(const RowTask& task, Index detector, const stack::Batch& batch, Index first_frame,
-           Index first_row);
+  void add(const RowTask& task, Index detector, const stack::Batch& batch, Index first_frame, Index first_row,
+           const Pulse& pulse);
   void close_rows();
 
   const Outline& outline_;

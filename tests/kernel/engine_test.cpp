@@ -63,6 +63,7 @@ struct Result {
   RowLayout layout;
   Bytes bytes;
   std::vector<std::string> errors;
+  Index pauses = 0;
 
   Bytes row(Index index) const {
     return {bytes.begin() + index * layout.row_bytes, bytes.begin() + (index + 1) * layout.row_bytes};
@@ -103,7 +104,7 @@ struct Job {
     result.bytes.resize((uses.back().row + 1) * result.layout.row_bytes, std::byte{0xAB});
     Engine engine(rules, {detector}, summed);
     engine.begin(result.bytes);
-    engine.integrate(0, frames, uses);
+    engine.integrate(0, frames, uses, [&result] { ++result.pauses; });
     engine.finish();
     for (const Frame& frame : frames) result.errors.push_back(frame.error);
     return result;
@@ -208,6 +209,12 @@ TEST(Engine, WorkedByHand) {
   EXPECT_FLOAT_EQ(result.at(0, "I", 1), (0.75 * 8 - 1) / (0.75 * 2 + 4));
   EXPECT_FLOAT_EQ(result.at(0, "I_errors", 1), std::sqrt(0.75 * 0.75 * 9 + 1) / (0.75 * 2 + 4));
   EXPECT_EQ(result.at(0, "I", 2), -1);
+}
+
+TEST(Engine, ASlowReducerCanBeStoppedEveryFourFrames) {
+  const std::vector<Stored> batch(batch_frames, plain<std::uint16_t>({5, 9, 0}, PixelType::u16));
+  EXPECT_EQ(job_by_hand(rule(3)).run(batch).pauses, 0);
+  EXPECT_EQ(job_by_hand(rule(3, ErrorModel::none, Reducer::median)).run(batch).pauses, 3);
 }
 
 TEST(Engine, SumsFramesBeforeDividingAndAppliesEachMonitor) {
