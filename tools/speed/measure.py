@@ -118,20 +118,16 @@ def costs(space: Workspace, rounds: int) -> Iterable[Sequence[str]]:
     )
 
     one_frame = space.options(replace(case, frames=1))
-    launch = paired(
-        rounds,
-        lambda: space.integrate(one_frame).wall_seconds,
-        lambda: min(one.setup_seconds for one in pipelines(space, case)),
-    )
+
+    def launched(cpus: int, mpirun: bool = False) -> Callable[[], float]:
+        return lambda: space.integrate(one_frame, CPUS[-cpus:], mpirun=mpirun).wall_seconds
+
+    launch = paired(rounds, launched(1), lambda: min(one.setup_seconds for one in pipelines(space, case)))
     yield at_most("launch to a finished one-frame result / pyFAI's set-up", launch, 0.5)
     if len(CPUS) < 2:
         return
     for label, mpirun in (("one", True), ("one without `mpirun`", False)):
-        values = [
-            space.integrate(one_frame, CPUS[-2:]).wall_seconds
-            / space.integrate(one_frame, mpirun=mpirun).wall_seconds
-            for _ in range(rounds)
-        ]
+        values = paired(rounds, launched(2), launched(1, mpirun))
         yield at_most(f"the same launch, two ranks / {label}", values, 1)
     for scene in ("tutorial", "powder"):
         path = space.stack(scene, case.frames)
