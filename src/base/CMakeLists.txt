@@ -1,3 +1,3 @@
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
-ringfold_layer(base LINKS PkgConfig::xxhash nlohmann_json::nlohmann_json)
-set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS RINGFOLD_VERSION="${PROJECT_VERSION}")
+ringfold_layer(LINKS fmt::fmt PkgConfig::xxhash nlohmann_json::nlohmann_json)
+target_compile_definitions(ringfold_base PRIVATE RINGFOLD_VERSION="${PROJECT_VERSION}")

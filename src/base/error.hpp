@@ -1,50 +1,43 @@
-// Errors by what the program does about them. A message names the file, the cause and the remedy.
+// Errors by what the program does about them. Each takes a finished message, or a format and its values.
 #pragma once
 
-#include <sstream>
-#include <stdexcept>
+#include <fmt/core.h>
+
 #include <string>
 #include <system_error>
 
+#include "ringfold/error.hpp"
+
 namespace ringfold {
 
-enum class ExitCode { done = 0, failed = 1, refused = 2, skipped_frames = 3, interrupted = 75 };
-
-/// Joins anything that can be streamed.
-template <class... Parts>
-std::string concat(const Parts&... parts) {
-  std::ostringstream text;
-  (text << ... << parts);
-  return text.str();
-}
+template <ExitCode code>
+class ErrorWithCode : public Error {
+ public:
+  explicit ErrorWithCode(const std::string& message) : Error(code, message) {}
+  template <class First, class... Rest>
+  ErrorWithCode(fmt::format_string<const First&, const Rest&...> format, const First& first,
+                const Rest&... rest)
+      : Error(code, fmt::format(format, first, rest...)) {}
+};
 
 /// The run failed.
-class Error : public std::runtime_error {
- public:
-  template <class... Parts>
-  explicit Error(const std::string& first, const Parts&... rest)
-      : std::runtime_error(concat(first, rest...)) {}
-  virtual ExitCode exit_code() const { return ExitCode::failed; }
-};
-
+using Failed = ErrorWithCode<ExitCode::failed>;
 /// The input or the options cannot be used, and nothing has been written.
-class Refused : public Error {
- public:
-  using Error::Error;
-  ExitCode exit_code() const override { return ExitCode::refused; }
-};
+using Refused = ErrorWithCode<ExitCode::refused>;
+/// The job was asked to stop.
+using Interrupted = ErrorWithCode<ExitCode::interrupted>;
 
 /// Stored bytes are not what their format promises.
-class CorruptData : public Error {
+class CorruptData : public Failed {
  public:
-  using Error::Error;
+  using Failed::Failed;
 };
 
 /// A system call failed with `code`, an errno value.
-class IoError : public Error {
+class IoError : public Failed {
  public:
   IoError(int code, const std::string& action)
-      : Error(action, ": ", std::generic_category().message(code)), code_(code) {}
+      : Failed("{}: {}", action, std::generic_category().message(code)), code_(code) {}
   int code() const { return code_; }
 
  private:

@@ -21,7 +21,7 @@ namespace {
 
 [[noreturn]] void fail(const char* action, const std::string& path) {
   const int code = errno;
-  throw IoError(code, concat("cannot ", action, " ", path));
+  throw IoError(code, fmt::format("cannot {} {}", action, path));
 }
 
 bool is_transient(int code) { return code == EIO || code == ESTALE || code == ETIMEDOUT || code == EAGAIN; }
@@ -123,16 +123,16 @@ Index File::read_some(Index offset, std::span<std::byte> into) const {
 
 void File::read(Index offset, std::span<std::byte> into) const {
   if (read_some(offset, into) < std::ssize(into)) {
-    throw CorruptData(path_, " is cut short: it has ", size(), " bytes, but ", into.size(),
-                      " are expected at offset ", offset);
+    throw CorruptData("{} is cut short: it has {} bytes, but {} are expected at offset {}", path_, size(),
+                      into.size(), offset);
   }
 }
 
 Bytes File::read(Index offset, Index size) const {
   const Index available = this->size();
   if (offset < 0 || size < 0 || offset > available || size > available - offset) {
-    throw CorruptData(path_, " is cut short: it has ", available, " bytes, but ", size,
-                      " are expected at offset ", offset);
+    throw CorruptData("{} is cut short: it has {} bytes, but {} are expected at offset {}", path_, available,
+                      size, offset);
   }
   Bytes bytes(size);
   read(offset, bytes);
@@ -270,9 +270,9 @@ void sync_directory(const std::string& path) {
 
 void replace_file(const std::string& path, ByteView bytes) {
   if (const auto found = file_status(path); found && !found->is_regular) {
-    throw Refused("cannot write ", path, ": it exists and is not a regular file; choose another name");
+    throw Refused("cannot write {}: it exists and is not a regular file; choose another name", path);
   }
-  const std::string temporary = concat(path, ".", ::getpid(), ".tmp");
+  const std::string temporary = fmt::format("{}.{}.tmp", path, ::getpid());
   try {
     File file(temporary, File::Mode::create);
     file.write(0, bytes);

@@ -65,8 +65,8 @@ JsonValue JsonValue::parse(std::string_view text, const std::string& name) {
   int keys = 0;
   const auto check_size = [&](int depth, Json::parse_event_t event, const Json& /*value*/) {
     if (depth > max_depth || (event == Json::parse_event_t::key && ++keys > max_keys)) {
-      throw Refused(name, ": JSON with more than ", max_depth, " levels or ", max_keys,
-                    " keys; check that it is the right file");
+      throw Refused("{}: JSON with more than {} levels or {} keys; check that it is the right file", name,
+                    max_depth, max_keys);
     }
     return true;
   };
@@ -74,10 +74,10 @@ JsonValue JsonValue::parse(std::string_view text, const std::string& name) {
     const auto document = std::make_shared<const Json>(Json::parse(strict, check_size, true, true));
     return JsonValue(Node{document, document.get(), name, ""});
   } catch (const Json::parse_error& error) {
-    throw Refused(name, ": not valid JSON: ", without_error_id(error.what()).substr(0, 300),
+    throw Refused("{}: not valid JSON: {}{}", name, without_error_id(error.what()).substr(0, 300),
                   follows_decimal_comma(strict, error.byte) ? "; write a point for the decimal comma" : "");
   } catch (const Json::exception& error) {
-    throw Refused(name, ": not valid JSON: ", without_error_id(error.what()).substr(0, 300));
+    throw Refused("{}: not valid JSON: {}", name, without_error_id(error.what()).substr(0, 300));
   }
 }
 
@@ -121,7 +121,7 @@ std::vector<JsonValue> JsonValue::list() const {
   if (!is_list()) refuse_kind("a list in [brackets]");
   std::vector<JsonValue> items;
   for (const Json& item : *node_->value) {
-    items.push_back(JsonValue(node_->child(item, concat("[", items.size(), "]"))));
+    items.push_back(JsonValue(node_->child(item, fmt::format("[{}]", items.size()))));
   }
   return items;
 }
@@ -129,7 +129,7 @@ std::vector<JsonValue> JsonValue::list() const {
 std::vector<JsonValue> JsonValue::pair() const {
   auto items = list();
   if (items.size() != 2) {
-    refuse("expected two values, found ", items.size(),
+    refuse("expected two values, found {}{}", items.size(),
            items.size() > 2 ? "; is there a decimal comma?" : "");
   }
   return items;
@@ -150,15 +150,15 @@ std::optional<JsonValue> JsonValue::find(std::string_view key) const {
     const Json& value = member.value();
     if (lower_case(trim(member.key())) != wanted || value.is_null()) continue;
     if (value.is_string() && value.get_ref<const std::string&>().empty()) continue;
-    found =
-        JsonValue(node_->child(value, concat(node_->path.empty() ? "" : ".", member.key().substr(0, 100))));
+    found = JsonValue(node_->child(
+        value, fmt::format("{}{}", node_->path.empty() ? "" : ".", member.key().substr(0, 100))));
   }
   return found;
 }
 
 JsonValue JsonValue::at(std::string_view key) const {
   if (auto value = find(key)) return *value;
-  refuse("\"", key, "\" is missing or empty; give it a value");
+  refuse("\"{}\" is missing or empty; give it a value", key);
 }
 
 void JsonValue::expect_keys(const std::vector<std::string>& known) const {
@@ -170,8 +170,8 @@ void JsonValue::expect_keys(const std::vector<std::string>& known) const {
   if (unknown.empty()) return;
   const std::string hint = unknown.size() == 1 ? suggestion(unknown[0], known) : "";
   for (std::string& key : unknown) key = in_quotes(key);
-  refuse(unknown.size() == 1 ? "unknown key " : "unknown keys ", join(unknown, ", "),
-         ", which might change the result", hint.empty() ? "; correct or remove what is unknown" : hint);
+  refuse("{}{}, which might change the result{}", unknown.size() == 1 ? "unknown key " : "unknown keys ",
+         join(unknown, ", "), hint.empty() ? "; correct or remove what is unknown" : hint);
 }
 
 std::string JsonValue::place() const {
@@ -179,7 +179,7 @@ std::string JsonValue::place() const {
 }
 
 void JsonValue::refuse_kind(std::string_view expected) const {
-  refuse("expected ", expected, ", found ",
+  refuse("expected {}, found {}", expected,
          is_list()     ? "a list"
          : is_object() ? "an object"
                        : in_quotes(is_text() ? node_->value->get<std::string>() : node_->value->dump()));

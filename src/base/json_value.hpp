@@ -44,9 +44,9 @@ class JsonValue {
   /// "a.json: outputs[1].unit"
   std::string place() const;
 
-  template <class... Parts>
-  [[noreturn]] void refuse(const Parts&... cause) const {
-    throw Refused(place(), ": ", cause...);
+  template <class... Values>
+  [[noreturn]] void refuse(fmt::format_string<const Values&...> cause, const Values&... values) const {
+    throw Refused("{}: {}", place(), fmt::format(cause, values...));
   }
 
  private:

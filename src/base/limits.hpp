@@ -21,8 +21,8 @@ inline constexpr Index bins = Index{1} << 26;           ///< Of one result: radi
 /// Refuses a count outside 0..limit. `what` is a plural that starts with the file: "a.edf: header bytes".
 inline Index check(Index count, Index limit, std::string_view what) {
   if (count < 0 || count > limit) {
-    throw Refused("", what, " number ", count, ", outside the limit of ", limit,
-                  "; check that the file or the value is what you meant");
+    throw Refused("{} number {}, outside the limit of {}; check that the file or the value is what you meant",
+                  what, count, limit);
   }
   return count;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <numeric>
+#include <sstream>
 
 #include "base/error.hpp"
 
@@ -65,7 +66,7 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& ca
       nearest = &candidate;
     }
   }
-  return nearest != nullptr ? concat("; did you mean ", prefix, *nearest, "?") : "";
+  return nearest != nullptr ? fmt::format("; did you mean {}{}?", prefix, *nearest) : "";
 }
 
 const Option& find_option(const std::vector<Option>& table, std::string_view name) {
@@ -74,13 +75,13 @@ const Option& find_option(const std::vector<Option>& table, std::string_view nam
     names.push_back(long_name(option));
     if (names.back() == name) return option;
   }
-  throw Refused("there is no option --", name, suggestion(name, names, "--"));
+  throw Refused("there is no option --{}{}", name, suggestion(name, names, "--"));
 }
 
 void check_choice(const Option& option, std::string_view value) {
   const auto choices = choices_of(option);
   if (choices.empty() || std::find(choices.begin(), choices.end(), value) != choices.end()) return;
-  throw Refused("--", long_name(option), " takes ", option.value, ", not '", value, "'",
+  throw Refused("--{} takes {}, not '{}'{}", long_name(option), option.value, value,
                 suggestion(value, choices));
 }
 

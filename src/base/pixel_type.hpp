@@ -8,8 +8,6 @@
 
 namespace ringfold {
 
-enum class PixelType : std::uint8_t { u8, i8, u16, i16, u32, i32, u64, i64, f32, f64 };
-
 /// Calls `function` with a zero of the C++ type.
 template <class Function>
 constexpr decltype(auto) with_pixel_type(PixelType type, Function&& function) {

@@ -76,13 +76,14 @@ std::string read_text_file(const std::string& path, Index max_bytes) {
   try {
     const File file(path);
     if (file.size() > max_bytes) {
-      throw Error(path, ": ", file.size(), " bytes is too long for this kind of text file (at most ",
-                  max_bytes, "); check that it is the right file");
+      throw Failed(
+          "{}: {} bytes is too long for this kind of text file (at most {}); check that it is the right file",
+          path, file.size(), max_bytes);
     }
     saved.resize(file.size());
     file.read(0, std::as_writable_bytes(std::span(saved)));
   } catch (const IoError& error) {
-    throw Refused(error.what(), "; check the path and its permissions");
+    throw Refused("{}; check the path and its permissions", error.what());
   } catch (const Error& error) {
     throw Refused(error.what());
   }
@@ -131,9 +132,10 @@ double parse_number(std::string_view text, std::string_view what) {
   std::string with_point(trim(text));
   std::replace(with_point.begin(), with_point.end(), ',', '.');
   if (to_number(with_point)) {
-    throw Refused(std::string(what), ": ", in_quotes(trim(text)), " has a decimal comma; write ", with_point);
+    throw Refused("{}: {} has a decimal comma; write {}", std::string(what), in_quotes(trim(text)),
+                  with_point);
   }
-  throw Refused(std::string(what), ": expected a number, found ", in_quotes(trim(text)));
+  throw Refused("{}: expected a number, found {}", std::string(what), in_quotes(trim(text)));
 }
 
 Index parse_integer(std::string_view text, std::string_view what) {
@@ -142,7 +144,7 @@ Index parse_integer(std::string_view text, std::string_view what) {
   if (const std::string_view word = trim(text); word.ends_with(".0")) {
     if (const auto value = to_integer(word.substr(0, word.size() - 2))) return *value;
   }
-  throw Refused(std::string(what), ": expected a whole number, found ", in_quotes(trim(text)));
+  throw Refused("{}: expected a whole number, found {}", std::string(what), in_quotes(trim(text)));
 }
 
 std::string number_text(double value) {

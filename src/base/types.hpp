@@ -7,16 +7,12 @@
 #include <string>
 #include <vector>
 
-namespace ringfold {
+#include "ringfold/types.hpp"
 
-/// Frames, pixels, bins and file offsets. Narrow types appear only in packed kernel data.
-using Index = std::int64_t;
+namespace ringfold {
 
 using Bytes = std::vector<std::byte>;
 using ByteView = std::span<const std::byte>;
-
-/// Things to tell the user that are not errors. Lower layers collect them; only app/ prints.
-using Notices = std::vector<std::string>;
 
 /// The half-open interval [begin, end).
 struct Range {
@@ -28,15 +24,10 @@ struct Range {
   void fields(auto& visit) { visit(begin, end); }
 };
 
-struct FrameShape {
-  Index rows = 0;
-  Index columns = 0;
-
-  Index pixels() const { return rows * columns; }
-  std::string text() const { return std::to_string(rows) + " x " + std::to_string(columns); }
-  bool operator==(const FrameShape&) const = default;
-  void fields(auto& visit) { visit(rows, columns); }
-};
+// For base/wire.hpp, which is no part of the public headers.
+void fields(auto& visit, FrameShape& shape) { visit(shape.rows, shape.columns); }
+void fields(auto& visit, Interval& interval) { visit(interval.low, interval.high); }
+void fields(auto& visit, Polarization& value) { visit(value.factor, value.offset_rad); }
 
 /// One value per pixel, row by row.
 template <class T>

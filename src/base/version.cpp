@@ -1,4 +1,4 @@
-#include "base/version.hpp"
+#include "ringfold/types.hpp"
 
 namespace ringfold {
 

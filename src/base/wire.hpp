@@ -46,6 +46,8 @@ struct Visitor {
       transfer(&value, sizeof value);
     } else if constexpr (requires { value.fields(*this); }) {
       value.fields(*this);
+    } else if constexpr (requires { fields(*this, value); }) {
+      fields(*this, value);
     } else {
       std::size_t count = value.size();
       visit(count);
@@ -78,7 +80,7 @@ Bytes to_wire(const T& value) {
 template <class T>
 T from_wire(ByteView bytes) {
   auto take = [&bytes](void* data, std::size_t size) {
-    if (size > bytes.size()) throw Error("a message between ranks is cut short; run one build on all nodes");
+    if (size > bytes.size()) throw Failed("a message between ranks is cut short; run one build on all nodes");
     std::memcpy(data, bytes.data(), size);
     bytes = bytes.subspan(size);
   };

@@ -160,7 +160,7 @@ def test_another_filter_goes_through_the_library_with_a_notice(tmp_path):
 def build_library(name, folder):
     folder.mkdir()
     library = folder / f"lib{name}.so"
-    subprocess.run(["cc", "-shared", "-fPIC", ROOT / f"tests/source/{name}.c", "-o", library], check=True)
+    subprocess.run(["cc", "-shared", "-fPIC", ROOT / f"tests/io/frames/{name}.c", "-o", library], check=True)
     return library
 
 

@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
-#include "codec/codec.hpp"
-#include "codec/inflater.hpp"
+#include "compute/codec/codec.hpp"
+#include "compute/codec/inflater.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ringfold;

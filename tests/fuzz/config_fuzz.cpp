@@ -1,6 +1,6 @@
 // pyFAI's JSON, and the matrices of the outputs in it.
 #include "geometry_support.hpp"
-#include "recipe/output_plan.hpp"
+#include "io/config/output_plan.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ringfold;
@@ -15,10 +15,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   geometry.wavelength_m = 1e-10;
   try {
     Notices notices;
-    recipe::parse_carried_options(text, file, {}, notices);
-    recipe::Settings settings = recipe::parse_config(text, file, {}, notices);
-    recipe::apply_flags({}, settings, notices);
-    for (const recipe::OutputSettings& output : settings.outputs) {
+    config::parse_carried_options(text, file, {}, notices);
+    config::Settings settings = config::parse_config(text, file, {}, notices);
+    config::apply_flags({}, settings, notices);
+    for (const config::OutputSettings& output : settings.outputs) {
       const matrix::OutputPlan plan = plan_output(output, notices);
       if (plan.radial.bins * plan.azimuthal.bins <= 2000) fuzz::build_slab(geometry, plan);
     }

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "geometry/mount.hpp"
-#include "matrix/builder.hpp"
+#include "compute/geometry/mount.hpp"
+#include "compute/matrix/builder.hpp"
 
 namespace ringfold::fuzz {
 
@@ -36,10 +36,10 @@ inline void build_slabs(const geometry::Geometry& geometry) {
   if (geometry.detector.shape.pixels() > 100) return;
   static const geometry::Unit radial = geometry::find_unit("2th_deg", "");
   static const geometry::Unit azimuthal = geometry::find_unit("chi_deg", "");
-  for (const auto split : {matrix::Split::no, matrix::Split::bbox, matrix::Split::full}) {
+  for (const auto split : {Split::no, Split::bbox, Split::full}) {
     for (const Index azimuths : {1, 4}) {
       matrix::OutputPlan output;
-      output.layout = azimuths > 1 ? matrix::Layout::map : matrix::Layout::pattern;
+      output.layout = azimuths > 1 ? Projection::map : Projection::pattern;
       output.radial = {radial, 5, std::nullopt};
       output.azimuthal = {azimuthal, azimuths, std::nullopt};
       output.split = split;

@@ -1,23 +1,23 @@
 // The texts that choose frames: a slice, a memory size, and the natural order of names.
 #include <cstdlib>
 
-#include "source/inputs.hpp"
-#include "source/source.hpp"
+#include "io/formats/inputs.hpp"
+#include "io/frames/stack.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ringfold;
   const std::string text(reinterpret_cast<const char*>(data), size);
   const std::string a = text.substr(0, size / 2);
   const std::string b = text.substr(size / 2);
-  if (a != b && source::natural_less(a, b) == source::natural_less(b, a)) std::abort();
+  if (a != b && io::natural_less(a, b) == io::natural_less(b, a)) std::abort();
   try {
     constexpr Index frames = 100;
-    for (const Index frame : source::parse_slice(text, frames).list()) {
+    for (const Index frame : io::Selection(io::parse_slices(text, "--frames"), frames).list()) {
       if (frame < 0 || frame >= frames) std::abort();
     }
   } catch (const Refused&) {
     try {
-      if (source::read_options({{}, {{"read-memory", text}}}).memory_bytes < 1) std::abort();
+      if (io::read_options({{}, {{"read-memory", text}}}).memory_bytes < 1) std::abort();
     } catch (const Refused&) {
       return 0;
     }

@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
-#include "kernel/engine.hpp"
-#include "planes/bitshuffle.hpp"
+#include "compute/codec/bit_planes.hpp"
+#include "compute/kernel/engine.hpp"
 
 namespace {
 
@@ -34,7 +34,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   std::vector<Frame> frames{{&chunk, Encoding::bitshuffle_lz4, type, {}},
                             {&plain, Encoding::pixels, type, {}}};
   try {
-    planes::decode_bitshuffle_lz4(chunk, size_of(type), decoded);
+    codec::decode_bitshuffle_lz4(chunk, size_of(type), decoded);
   } catch (const CorruptData& error) {
     frames[1].error = error.what();
   }

@@ -1,20 +1,20 @@
 // Our LZ4 decoder against liblz4, on every SIMD target. The first two bytes give the decoded size.
 #include <cstdlib>
 
-#include "../planes/support.hpp"
-#include "planes/lz4.hpp"
+#include "compute/codec/support.hpp"
+#include "compute/codec/lz4_decoder.hpp"
 
 namespace {
 
 using namespace ringfold;
 
 bool decode(ByteView stored, Bytes& plain) {
-  Bytes padded(stored.size() + planes::lz4_padding);
+  Bytes padded(stored.size() + codec::lz4_padding);
   std::copy(stored.begin(), stored.end(), padded.begin());
-  Bytes output(plain.size() + planes::lz4_padding);
+  Bytes output(plain.size() + codec::lz4_padding);
   const Index plane = plain.size() % 32 == 0 ? std::ssize(plain) / 32 : 0;
   const Index written =
-      planes::decode_lz4_block(padded.data(), std::ssize(stored), output.data(), std::ssize(plain), plane);
+      codec::decode_lz4_block(padded.data(), std::ssize(stored), output.data(), std::ssize(plain), plane);
   if (written < 0) return false;
   for (Index i = written; i < std::ssize(plain); ++i) output[i] = output[i - plane];
   std::copy_n(output.begin(), plain.size(), plain.begin());

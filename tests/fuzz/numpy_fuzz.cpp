@@ -1,4 +1,4 @@
-#include "source/npy/numpy.hpp"
+#include "io/formats/npy/numpy.hpp"
 
 #include "fuzz/open_as.hpp"
 
@@ -6,7 +6,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace ringfold;
   const ByteView bytes = std::as_bytes(std::span(data, size));
   const std::string path = fuzz_file("a", bytes);
-  open_as(source::npy_format(), path);
-  open_as(source::npz_format(), path);
+  open_as(io::npy_format(), path);
+  open_as(io::npz_format(), path);
   return 0;
 }

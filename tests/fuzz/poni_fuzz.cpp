@@ -1,6 +1,6 @@
 // PONI files, and the matrices of the geometries in them.
 #include "base/text.hpp"
-#include "geometry/parallax.hpp"
+#include "compute/geometry/parallax.hpp"
 #include "geometry_support.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -1,6 +1,6 @@
 // A run's report, as `plot` reads it.
 #include "base/error.hpp"
-#include "plot/views.hpp"
+#include "cli/plot/views.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   try {

@@ -6,7 +6,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   static const geometry::ModelTable models;
   try {
     const geometry::Spline spline = geometry::parse_spline(fuzz::text_of(data, size), "a.spline");
-    geometry::Calibration calibration;
+    Calibration calibration;
     calibration.detector.binning = FrameShape{10, 10};
     const auto mounted = mount(*models.find("FReLoN"), calibration, spline, fuzz::small_frame);
     fuzz::build_slabs({mounted.detector, {.distance_m = 0.1}, 1e-10, std::nullopt});

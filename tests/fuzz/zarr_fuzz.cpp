@@ -1,4 +1,4 @@
-#include "source/zarr/zarr.hpp"
+#include "io/formats/zarr/zarr.hpp"
 
 #include <algorithm>
 
@@ -8,10 +8,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace ringfold;
   const ByteView bytes = std::as_bytes(std::span(data, size));
   // As a ZIP store; then as metadata, with the first chunk or shard after a zero byte.
-  open_as(source::zarr_format(), fuzz_file("a.zip", bytes));
+  open_as(io::zarr_format(), fuzz_file("a.zip", bytes));
   const std::size_t end = std::find(data, data + size, 0) - data;
   fuzz_file("zarr.json", bytes.first(end));
   fuzz_file("0.0", bytes.subspan(std::min(end + 1, size)));
-  open_as(source::zarr_format(), fuzz_folder());
+  open_as(io::zarr_format(), fuzz_folder());
   return 0;
 }

@@ -1,3 +1,3 @@
 add_executable(scaling_probe probe.cpp simulation.cpp)
-target_link_libraries(scaling_probe PRIVATE ringfold_run)
+target_link_libraries(scaling_probe PRIVATE ringfold_job_integrate)
 set_target_properties(scaling_probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

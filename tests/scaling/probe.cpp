@@ -10,8 +10,8 @@
 
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
-#include "comm/session.hpp"
-#include "run/farm.hpp"
+#include "job/integrate/farm.hpp"
+#include "mpi/session.hpp"
 #include "simulation.hpp"
 
 namespace ringfold::scaling {
@@ -41,24 +41,24 @@ Scenario read_scenario(std::span<const std::string> words) {
   take("list_seconds", scenario.list_seconds);
   take("serve_seconds", scenario.serve_seconds);
   take("latency_seconds", scenario.latency_seconds);
-  if (!values.empty()) throw Refused("a scenario has no ", values.begin()->first);
+  if (!values.empty()) throw Refused("a scenario has no {}", values.begin()->first);
   return scenario;
 }
 
-Outcome time_farm(const run::Farm& farm) {
-  comm::world().barrier();
+Outcome time_farm(const job::Farm& farm) {
+  mpi::world().barrier();
   const Stopwatch watch;
-  const run::FarmResult result = run::run_farm(comm::world(), farm, {});
+  const job::FarmResult result = job::run_farm(mpi::world(), farm, {});
   Outcome outcome{watch.seconds(), 0, result.reissued};
-  for (const run::RankWork& rank : result.ranks) outcome.tasks += rank.tasks;
+  for (const job::RankWork& rank : result.ranks) outcome.tasks += rank.tasks;
   return outcome;
 }
 
 Outcome rehearse(const Scenario& scenario) {
-  const double item_seconds = scenario.item_seconds * scenario.slowdown_of(comm::world().rank());
-  run::Farm farm;
+  const double item_seconds = scenario.item_seconds * scenario.slowdown_of(mpi::world().rank());
+  job::Farm farm;
   farm.work = scenario.work();
-  farm.perform = [&](Range items, ByteView, const run::Pulse& pulse) {
+  farm.perform = [&](Range items, ByteView, const job::Pulse& pulse) {
     for (Index left = items.size(); left > 0; left -= scenario.batch) {
       if (left < items.size()) pulse();
       const auto count = static_cast<double>(std::min(left, scenario.batch));
@@ -70,14 +70,14 @@ Outcome rehearse(const Scenario& scenario) {
 }
 
 Outcome serve(const Scenario& scenario) {
-  if (comm::world().size() < 2) throw Refused("serve needs mpirun -n 2");
-  run::Farm farm;
+  if (mpi::world().size() < 2) throw Refused("serve needs mpirun -n 2");
+  job::Farm farm;
   farm.work = scenario.work();
   farm.work.max_task = scenario.batch;
   farm.describe = [&](Range items) { return Bytes(items.size() * static_cast<Index>(scenario.item_bytes)); };
   // The root never finishes its own task, so it does nothing but serve; in the end another rank takes it.
-  farm.perform = [](Range, ByteView, const run::Pulse& pulse) {
-    while (comm::world().is_root()) pulse();
+  farm.perform = [](Range, ByteView, const job::Pulse& pulse) {
+    while (mpi::world().is_root()) pulse();
     return Bytes{};
   };
   return time_farm(farm);
@@ -88,9 +88,9 @@ ExitCode probe(const std::vector<std::string>& words) {
       {"simulate", simulate}, {"rehearse", rehearse}, {"serve", serve}};
   if (words.empty() || !modes.contains(words[0])) throw Refused("name a mode: simulate, rehearse or serve");
   Scenario scenario = read_scenario(std::span(words).subspan(1));
-  if (words[0] != "simulate") scenario.ranks = comm::world().size();
+  if (words[0] != "simulate") scenario.ranks = mpi::world().size();
   const Outcome outcome = modes.at(words[0])(scenario);
-  if (comm::world().is_root()) {
+  if (mpi::world().is_root()) {
     std::cout << R"({"seconds": )" << outcome.seconds << R"(, "ideal_seconds": )" << scenario.ideal_seconds()
               << R"(, "tasks": )" << outcome.tasks << R"(, "reissued": )" << outcome.reissued << "}\n";
   }
@@ -101,7 +101,7 @@ ExitCode probe(const std::vector<std::string>& words) {
 }  // namespace ringfold::scaling
 
 int main(int argc, char** argv) {
-  return ringfold::comm::run_program(
+  return ringfold::mpi::run_program(
       [&] {
         return ringfold::scaling::probe({argv + 1, argv + argc});
       },

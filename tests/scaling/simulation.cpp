@@ -16,7 +16,7 @@ class Simulation {
  public:
   explicit Simulation(const Scenario& scenario)
       : scenario_(scenario),
-        first_worker_(schedule::root_works(scenario.ranks) ? 0 : 1),
+        first_worker_(job::root_works(scenario.ranks) ? 0 : 1),
         policy_(scenario.work(), scenario.ranks - first_worker_),
         ranks_(scenario.ranks) {}
 
@@ -116,7 +116,7 @@ class Simulation {
 
   const Scenario& scenario_;
   int first_worker_;
-  schedule::Policy policy_;
+  job::Policy policy_;
   std::vector<Rank> ranks_;
   std::multimap<double, std::function<void()>> events_;
   std::vector<Done> inbox_;
@@ -128,8 +128,8 @@ class Simulation {
 
 }  // namespace
 
-schedule::Work Scenario::work() const {
-  schedule::Work work;
+job::Work Scenario::work() const {
+  job::Work work;
   work.todo = {{0, items}};
   work.batch = batch;
   work.max_task = max_task;

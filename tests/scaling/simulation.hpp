@@ -1,7 +1,7 @@
 // A discrete-event model of the task farm, around the scheduling policy that real jobs use.
 #pragma once
 
-#include "schedule/policy.hpp"
+#include "job/farm/policy.hpp"
 
 namespace ringfold::scaling {
 
@@ -9,7 +9,7 @@ struct Scenario {
   int ranks = 1;
   Index items = 0;
   Index batch = 16;
-  Index max_task = schedule::Work{}.max_task;
+  Index max_task = job::Work{}.max_task;
   bool reissue = true;
 
   double item_seconds = 0;  ///< On a rank of normal speed.
@@ -24,7 +24,7 @@ struct Scenario {
   double serve_seconds = 0;  ///< The root's, for each task.
   double latency_seconds = 0;
 
-  schedule::Work work() const;
+  job::Work work() const;
   /// The slow ranks are spread evenly, and the root is not among them.
   double slowdown_of(int rank) const;
   /// If every rank, the root too, computed from the first moment to the last.

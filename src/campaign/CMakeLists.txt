@@ -1,1 +1,0 @@
-ringfold_layer(campaign USES run LINKS nlohmann_json::nlohmann_json)

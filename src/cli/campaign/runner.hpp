@@ -1,0 +1,21 @@
+// Many datasets in one MPI job.
+#pragma once
+
+#include <functional>
+
+#include "cli/campaign/status.hpp"
+
+namespace ringfold::campaign {
+
+/// Called on the root only.
+struct Listener {
+  std::function<void(const std::string&)> notice;  ///< Once for each text.
+  std::function<void(const std::string&)> line;    ///< Once for each dataset, as it ends.
+};
+
+/// Collective. Does every dataset that needs work, and goes on after one fails. The statuses are right on the
+/// root. Throws Interrupted after a signal.
+std::vector<Status> run_datasets(mpi::Communicator& ranks, std::span<const Dataset> datasets,
+                                 const Listener& listener);
+
+}  // namespace ringfold::campaign

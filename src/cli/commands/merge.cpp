@@ -1,0 +1,43 @@
+#include "cli/command.hpp"
+#include "cli/messages.hpp"
+#include "io/results/output.hpp"
+#include "mpi/session.hpp"
+
+namespace ringfold::cli {
+namespace {
+
+ExitCode run_merge(const Arguments& arguments) {
+  if (arguments.positional.size() != 1) throw Refused("merge takes one output: ringfold merge OUT.h5");
+  const std::string& path = arguments.positional[0];
+  results::Output output(path);
+  const bool was_finished = output.finished();
+  results::Summary summary;
+  try {
+    summary = output.merge();
+  } catch (const Error& error) {
+    output.suspend(error.what());
+    throw;
+  }
+  print_line(fmt::format("{}{}{} frames, {} skipped", path,
+                         was_finished ? " is already finished: " : " is finished: ", summary.rows,
+                         summary.skipped));
+  return summary.skipped > 0 ? ExitCode::skipped_frames : ExitCode::done;
+}
+
+}  // namespace
+
+Command merge_command() {
+  return {
+      .name = "merge",
+      .summary = "Finish the result of a run that was cut short, without its inputs",
+      .operands = "OUT.h5",
+      .options = {},
+      .examples = {"ringfold merge out.h5"},
+      .run =
+          [](const Arguments& arguments) {
+            return mpi::world().from_root([&] { return run_merge(arguments); });
+          },
+  };
+}
+
+}  // namespace ringfold::cli

@@ -1,0 +1,18 @@
+// Bitshuffle blocks to pixels and back. A block of n elements is 8 x element-size planes of n/8 bytes.
+#pragma once
+
+#include <span>
+
+#include "base/frame.hpp"
+#include "base/types.hpp"
+
+namespace ringfold::codec {
+
+/// One block. Both spans have the same size, a multiple of 8 elements; elements are 1, 2, 4 or 8 bytes.
+void unshuffle_block(ByteView planes, Index element_bytes, std::span<std::byte> pixels);
+void shuffle_block(ByteView pixels, Index element_bytes, std::span<std::byte> planes);
+
+/// A whole chunk of HDF5 filter 32008 with LZ4, header included. Throws CorruptData.
+void decode_bitshuffle_lz4(ByteStream& chunk, Index element_bytes, std::span<std::byte> pixels);
+
+}  // namespace ringfold::codec

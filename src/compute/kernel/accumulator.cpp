@@ -1,0 +1,184 @@
+#include "compute/kernel/accumulator.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace ringfold::kernel {
+namespace {
+
+/// Calls run(entries, slot_bin) for each part of the tile that lies between two folds, and fold(slot_bin)
+/// for each fold that falls due. `next_fold` carries over from tile to tile.
+template <class Run, class FoldSlots>
+void for_each_run(const LinearColumns& slab, Index tile, std::size_t& next_fold, Run run, FoldSlots fold) {
+  if (tile == 0) next_fold = 0;
+  std::uint32_t at = tile == 0 ? 0 : slab.tile_end[tile - 1];
+  while (at < slab.tile_end[tile]) {
+    const Fold due = slab.folds[next_fold];
+    const std::uint32_t first_slot = next_fold == 0 ? 0 : slab.folds[next_fold - 1].slot_end;
+    const auto slot_bin = slab.slot_bin.subspan(first_slot, due.slot_end - first_slot);
+    const std::uint32_t end = std::min(slab.tile_end[tile], due.entry_end);
+    run(slab.entries.subspan(at, end - at), slot_bin.data());
+    at = end;
+    if (at == due.entry_end) {
+      fold(slot_bin);
+      ++next_fold;
+    }
+  }
+}
+
+void prefetch_share(ByteView bytes, Index lane) {
+  constexpr Index line = 64;
+  constexpr Index most_lines = 128;
+  const Index share = std::min(ceil_div(std::ssize(bytes), line * lanes), most_lines) * line;
+  const Index end = std::min((lane + 1) * share, std::ssize(bytes));
+  for (Index at = lane * share; at < end; at += line) __builtin_prefetch(&bytes[at], 0, 2);
+  asm volatile("");  // Or GCC finds the function free of effects and drops its calls.
+}
+
+}  // namespace
+
+Accumulator::Accumulator(const matrix::OutputRule& rule, std::vector<LinearColumns> slabs)
+    : model_(rule.error_model),
+      variance_floor_(rule.poisson_floor ? 1 : 0),
+      values_(counts_photons(model_) ? 2 * lanes : lanes),
+      slabs_(std::move(slabs)),
+      functions_(walk_functions()),
+      fixed_(rule.bins()),
+      slots_(max_slots * values_),
+      totals_(rule.bins() * values_),
+      moments_(model_ == ErrorModel::azimuthal ? rule.bins() * 2 * lanes : 0),
+      loss_record_(rule.bins(), -1) {
+  for (const LinearColumns& slab : slabs_) take_fixed_sums(slab);
+}
+
+Accumulator::FixedSums Accumulator::fixed_share(const LinearColumns& slab, Index at, double weight) const {
+  const double share = weight * slab.normalization[at];
+  return {1, weight, share,
+          model_ == ErrorModel::variance ? weight * weight * slab.variance[at] : share * share};
+}
+
+void Accumulator::take_fixed_sums(const LinearColumns& slab) {
+  for (Index tile = 0; tile < std::ssize(slab.tile_end); ++tile) {
+    const auto run = [&](std::span<const Entry> run_entries, const std::uint32_t* slot_bin) {
+      for (const Entry& entry : run_entries) {
+        const FixedSums share =
+            fixed_share(slab, tile * tile_pixels + entry.position / Entry::scale, entry.weight);
+        FixedSums& bin = fixed_[slot_bin[entry.slot / Entry::scale]];
+        for (int i = 0; i < fixed_sums; ++i) bin[i] += share[i];
+      }
+    };
+    for_each_run(slab, tile, next_fold_, run, [](auto /*slot_bin*/) {});
+  }
+}
+
+void Accumulator::begin_batch() { losses_.clear(); }
+
+void Accumulator::prefetch(Range tiles, Index lane) const {
+  const LinearColumns& slab = slabs_[tiles.begin / slab_tiles];
+  const Index first = tiles.begin % slab_tiles;
+  const std::uint32_t begin = first == 0 ? 0 : slab.tile_end[first - 1];
+  prefetch_share(std::as_bytes(slab.entries.subspan(begin, slab.tile_end[first + tiles.size() - 1] - begin)),
+                 lane);
+  if (was_sparse_) {
+    prefetch_share(
+        std::as_bytes(slab.column_start.subspan(first * (tile_pixels + 1), tiles.size() * (tile_pixels + 1))),
+        lane);
+  }
+}
+
+void Accumulator::add(Index tile_index, const Tile& tile, const float* dark) {
+  const LinearColumns& slab = slabs_[tile_index / slab_tiles];
+  const Index in_slab = tile_index % slab_tiles;
+  was_sparse_ = tile.lit.has_value();
+  for_each_run(
+      slab, in_slab, next_fold_,
+      [&](std::span<const Entry> run, const std::uint32_t* slot_bin) {
+        add_run(slab, in_slab * tile_pixels, {tile, run, dark}, slot_bin);
+      },
+      [&](std::span<const std::uint32_t> slot_bin) {
+        functions_.fold(slots_.data(), slot_bin, values_, totals_.data());
+      });
+}
+
+void Accumulator::add_run(const LinearColumns& slab, Index first_position, const Walk& walk,
+                          const std::uint32_t* slot_bin) {
+  if (counts_photons(model_)) {
+    functions_.add_signal_and_variance(walk, variance_floor_, slots_.data());
+  } else if (walk.tile.lit && walk.dark == nullptr) {
+    // Adding zero changes nothing, so leaving out the unlit pixels gives the same bits.
+    functions_.add_signal({walk.tile, lit_entries(slab, first_position / tile_pixels, walk)}, slots_.data());
+  } else {
+    functions_.add_signal(walk, slots_.data());
+  }
+  if (model_ == ErrorModel::azimuthal) {
+    functions_.add_moments(walk, slot_bin, &slab.normalization[first_position], moments_.data());
+  }
+  if (walk.tile.invalid == nullptr) return;
+  for (const Entry& entry : walk.entries) {
+    const Index position = entry.position / Entry::scale;
+    if (walk.tile.invalid[position] == 0) continue;
+    functions_.add_where_invalid(static_cast<const float*>(walk.tile.values) + position * lanes,
+                                 fixed_share(slab, first_position + position, entry.weight),
+                                 losses_of(slot_bin[entry.slot / Entry::scale]));
+  }
+}
+
+std::span<const Entry> Accumulator::lit_entries(const LinearColumns& slab, Index tile, const Walk& walk) {
+  constexpr Index step = 4;  // Most pixels have no more entries, so one copy of fixed size does.
+  const std::size_t in_tile = slab.tile_end[tile] - (tile == 0 ? 0 : slab.tile_end[tile - 1]);
+  if (!walk.tile.lit || walk.entries.size() != in_tile || in_tile > 0xFFFF) return walk.entries;
+  if (lit_entries_.size() < in_tile + step) lit_entries_.resize(in_tile + step);
+  const std::uint16_t* start = &slab.column_start[tile * (tile_pixels + 1)];
+  Entry* to = lit_entries_.data();
+  for (const std::uint16_t position : *walk.tile.lit) {
+    const Index count = start[position + 1] - start[position];
+    Index done = 0;
+    do {  // May read past the entries, into the slab's next arrays.
+      std::memcpy(to + done, walk.entries.data() + start[position] + done, step * sizeof(Entry));
+      done += step;
+    } while (done < count);
+    to += count;
+  }
+  return {lit_entries_.data(), to};
+}
+
+double* Accumulator::losses_of(Index bin) {
+  constexpr Index record_size = fixed_sums * lanes;
+  if (loss_record_[bin] < 0) {
+    loss_record_[bin] = static_cast<std::int32_t>(std::ssize(losses_) / record_size);
+    losses_.resize(losses_.size() + record_size);
+  }
+  return &losses_[loss_record_[bin] * record_size];
+}
+
+void Accumulator::read(Index lane, Index first_bin, std::span<BinSums> sums) const {
+  for (Index i = 0; i < std::ssize(sums); ++i) {
+    const Index bin = first_bin + i;
+    FixedSums kept = fixed_[bin];
+    if (loss_record_[bin] >= 0) {
+      const double* lost = &losses_[loss_record_[bin] * Index{fixed_sums} * lanes + lane];
+      for (int k = 0; k < fixed_sums; ++k) kept[k] -= lost[k * lanes];
+      // Entries are counted exactly, so an emptied bin keeps no rounding residue.
+      if (kept[entries] == 0) kept = {};
+    }
+    BinSums& to = sums[i];
+    to = {totals_[bin * values_ + lane], kept[normalization], kept[count]};
+    if (counts_photons(model_)) {
+      to.variance = totals_[bin * values_ + lanes + lane];
+    } else if (model_ == ErrorModel::variance) {
+      to.variance = std::max(kept[spread], 0.0);
+    } else if (model_ == ErrorModel::azimuthal) {
+      to.variance = moments_[bin * 2 * lanes + lane];
+      to.cross = moments_[bin * 2 * lanes + lanes + lane];
+      to.squares = kept[spread];
+    }
+  }
+}
+
+void Accumulator::clear(Range bins) {
+  std::fill_n(&totals_[bins.begin * values_], bins.size() * values_, 0);
+  std::fill_n(&loss_record_[bins.begin], bins.size(), -1);
+  if (!moments_.empty()) std::fill_n(&moments_[bins.begin * 2 * lanes], bins.size() * 2 * lanes, 0);
+}
+
+}  // namespace ringfold::kernel

@@ -1,0 +1,74 @@
+// Frames in, result rows out. A row depends on its own frames alone: not on their encoding, their
+// neighbours in a batch or the SIMD target.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/frame.hpp"
+#include "base/row_layout.hpp"
+#include "compute/matrix/slab.hpp"
+
+namespace ringfold::kernel {
+
+/// Frames that share one pass over the matrix.
+inline constexpr Index batch_frames = 16;
+
+/// A slab in the kernel's own form: plain bytes without pointers, so ranks can share them. The size is a
+/// multiple of 64, and the bytes must lie at an 8-byte boundary when they are used.
+Bytes pack_slab(const matrix::Slab& slab, std::span<const matrix::OutputRule> outputs);
+
+RowLayout row_layout(std::span<const matrix::OutputRule> outputs);
+
+/// One detector at one position. The slabs are borrowed for the life of the engine.
+struct DetectorMatrix {
+  Index pixels = 0;
+  std::vector<ByteView> slabs;
+  matrix::InvalidValues invalid;
+};
+
+/// A frame's place in the result.
+struct FrameUse {
+  Index row = 0;       ///< Among the rows given to begin().
+  double monitor = 1;  ///< Multiplies the frame's normalisation.
+};
+
+class Engine {
+ public:
+  /// With several detectors, or with `sums_frames`, a row is the sum of several frames' sums, added in the
+  /// order in which they are given.
+  Engine(const std::vector<matrix::OutputRule>& outputs, const std::vector<DetectorMatrix>& detectors,
+         bool sums_frames);
+  Engine(Engine&&) noexcept;
+  Engine& operator=(Engine&&) noexcept;
+  ~Engine();
+
+  /// Opens whole rows of row_layout(), at an 8-byte boundary.
+  void begin(std::span<std::byte> rows);
+
+  /// Any number of frames, of any mix of types and encodings; a multiple of batch_frames is fastest. A
+  /// frame that cannot be read or decoded gets its `error` set, and leaves the others untouched.
+  /// Clipping and the median are slow, and take a few frames at a time. `between` is called between such
+  /// steps, and may throw to give up the open rows.
+  void integrate(Index detector, std::span<Frame> frames, std::span<const FrameUse> uses,
+                 const std::function<void()>& between = {});
+
+  /// Completes the rows. One that had a failed frame, or no frame, is NaN throughout.
+  void finish();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// An upper estimate of one engine's working memory, beside the slabs and the rows.
+Index engine_bytes(std::span<const matrix::OutputRule> outputs, Index pixels, Index summed_rows);
+
+/// The SIMD target in use, and all that this build can run on this CPU, best first.
+std::string simd_target();
+std::vector<std::string> simd_targets();
+
+}  // namespace ringfold::kernel

@@ -1,0 +1,49 @@
+// From frames to tiles. Each frame first gives the byte layers of its pixels, as few as its values need;
+// the layers of the 16 frames are then transposed together.
+#pragma once
+
+#include <array>
+
+#include "compute/kernel/tile.hpp"
+#include "compute/kernel/validity.hpp"
+
+namespace ringfold::kernel {
+
+inline constexpr Index max_layers = 4;
+
+/// Consecutive tiles of one frame, as bit planes.
+struct Planes {
+  const std::byte* first = nullptr;
+  Index stride = 0;
+  Index stored = 0;  ///< Planes. The last stands for all above it.
+  Index tiles = 0;
+};
+
+struct TileLayers {
+  /// [layer][lane][64 k + g] is that byte of pixel 8 g + k. Unused pixels are 0.
+  alignas(64) std::uint8_t bytes[max_layers][lanes][tile_pixels];
+  /// Layers from this one up are 0 in the lane, and are not stored.
+  std::array<std::uint8_t, lanes> depth;
+};
+
+/// Backs the Tile that gather() returns.
+struct TileStorage {
+  alignas(64) std::uint8_t bytes[max_layers][tile_pixels * lanes];
+  alignas(64) std::uint16_t words[tile_pixels * lanes];
+  alignas(64) float floats[tile_pixels * lanes];
+  std::uint8_t invalid[tile_pixels];
+  std::uint16_t lit[tile_pixels];
+};
+
+/// The functions of the SIMD target in use. Pixels are 1, 2 or 4 bytes; `used` is the tile's mask.
+struct LayerFunctions {
+  void (*from_planes)(const Planes& planes, Index pixel_bytes, const std::uint8_t* used, Index lane,
+                      TileLayers* layers);
+  void (*from_pixels)(const std::byte* pixels, Index pixel_bytes, const std::uint8_t* used, Index lane,
+                      TileLayers& layers);
+  Tile (*gather)(const TileLayers& layers, const Validity& validity, TileStorage& storage);
+};
+
+LayerFunctions layer_functions();
+
+}  // namespace ringfold::kernel

@@ -1,0 +1,54 @@
+// Turns sums into result rows, at once or, where a row has several frames, when all have been added.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/row_layout.hpp"
+#include "compute/kernel/bin_sums.hpp"
+#include "compute/kernel/engine.hpp"
+
+namespace ringfold::kernel {
+
+class Rows {
+ public:
+  Rows(std::span<const matrix::OutputRule> outputs, bool summed);
+
+  void begin(std::span<std::byte> rows);
+
+  /// Consecutive bins of one frame, from `first_bin` on.
+  void add(const FrameUse& use, Index output, Index first_bin, std::span<const BinSums> sums);
+
+  /// Every frame is reported once, whether or not its sums were added.
+  void frame_done(const FrameUse& use, bool good);
+
+  void finish();
+
+ private:
+  enum class State { untouched, good, failed };
+
+  /// Offsets in the row; -1 for what is not stored.
+  struct Output {
+    matrix::OutputRule rule;
+    Index first_bin = 0;  ///< Among the bins of all outputs.
+    Index intensity = -1;
+    Index errors = -1;
+    Index signal = -1;
+    Index normalization = -1;
+    Index variance = -1;
+    Index count = -1;
+  };
+
+  void write(Index row, const Output& output, Index first_bin, std::span<const BinSums> sums, double monitor);
+  void write_nan(Index row);
+
+  RowLayout layout_;
+  std::vector<Output> outputs_;
+  Index bins_ = 0;
+  bool summed_;
+  std::span<std::byte> rows_;
+  std::vector<State> states_;
+  std::vector<BinSums> totals_;  ///< [row][bin], when summed.
+};
+
+}  // namespace ringfold::kernel

@@ -1,0 +1,33 @@
+// Which raw values count, for one pixel type.
+#pragma once
+
+#include <vector>
+
+#include "base/pixel_type.hpp"
+#include "compute/matrix/slab.hpp"
+
+namespace ringfold::kernel {
+
+struct Validity {
+  struct Dummy {
+    float value;
+    float delta;
+  };
+
+  Validity(PixelType pixel_type, const matrix::InvalidValues& invalid);
+
+  PixelType type;
+  std::vector<Dummy> dummies;
+
+  /// The valid range. For types of up to 32 bits both ends are values of the type.
+  double lowest;
+  double highest;
+
+  /// Every whole number from 0 to this, at most 65535, is valid; -1 if 0 is not, or the type is not whole.
+  Index plain_limit = -1;
+};
+
+/// Raw pixels at any alignment to float32, with NaN for the invalid ones.
+void pixels_to_floats(const std::byte* pixels, Index count, const Validity& validity, float* values);
+
+}  // namespace ringfold::kernel

@@ -1,1 +1,0 @@
-ringfold_layer(convert USES run store)

@@ -1,1 +1,0 @@
-ringfold_layer(exports USES sink store)

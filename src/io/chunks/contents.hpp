@@ -1,0 +1,135 @@
+// What opening one input gives: its frames, as runs taken from stored arrays, and what it says about them.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/chunks/array.hpp"
+
+namespace ringfold::io {
+
+/// A rectangle of an array's frames, and where it goes in the stack's.
+struct Window {
+  FrameShape size;
+  Index from_row = 0;
+  Index from_column = 0;
+  Index to_row = 0;
+  Index to_column = 0;
+
+  bool operator==(const Window&) const = default;
+  void fields(auto& visit) { visit(size, from_row, from_column, to_row, to_column); }
+};
+
+/// Frames first, first + step, ... of an array, counted in C order over its scan axes.
+struct Piece {
+  std::shared_ptr<Array> array;
+  Index first = 0;
+  Index step = 1;
+  std::optional<Window> window{};  ///< Absent: the whole frame.
+};
+
+/// Consecutive frames of an input. Exactly one of `pieces`, `missing` and `unopened` is set.
+struct Segment {
+  Index frames = 0;
+  std::vector<Piece> pieces{};      ///< One, or several with windows where modules are stored apart.
+  std::uint64_t gap_value = 0;      ///< The little-endian pixel between windows.
+  std::optional<PixelType> type{};  ///< What the pieces are converted to, if not the first one's type.
+  std::string missing{};            ///< Why the frames do not exist. They keep their numbers.
+  std::string missing_file{};
+  std::vector<std::string> unopened{};  ///< Files that only workers open, with equal shares of the frames.
+};
+
+/// A motor or a counter.
+struct Series {
+  std::string name;
+  std::string units;
+  std::vector<double> values;
+  Index axis = -1;  ///< The scan axis that it runs along; -1 if it has a value for each frame.
+
+  void fields(auto& visit) { visit(name, units, values, axis); }
+};
+
+/// What a Dectris or NXmx master says about a flat detector. Lengths are 0 where it says nothing.
+struct MasterGeometry {
+  std::string file;
+  std::string description;  ///< "Dectris EIGER2 Si 9M".
+  double distance_m = 0;
+  double beam_center_row = 0;  ///< In pixels from the outer corner of the first pixel.
+  double beam_center_column = 0;
+  double pixel_height_m = 0;
+  double pixel_width_m = 0;
+  double wavelength_m = 0;
+  double sensor_thickness_m = 0;
+  std::string sensor_material;
+  /// If not empty, the numbers above are not the whole geometry, for this reason (a detector on a swung arm).
+  std::string unusable;
+
+  bool is_like(const MasterGeometry& other) const {
+    return distance_m == other.distance_m && beam_center_row == other.beam_center_row &&
+           beam_center_column == other.beam_center_column && wavelength_m == other.wavelength_m;
+  }
+
+  void fields(auto& visit) {
+    visit(file, description, distance_m, beam_center_row, beam_center_column, pixel_height_m, pixel_width_m,
+          wavelength_m, sensor_thickness_m, sensor_material, unusable);
+  }
+};
+
+struct Metadata {
+  std::vector<Index> scan_shape;  ///< Two axes or more, whose product is the frame count; or empty.
+  bool zigzag = false;            ///< The motors show that every other line of the scan runs backwards.
+  std::vector<Series> motors;
+  std::optional<Image<std::uint8_t>> pixel_mask;  ///< 1 is masked.
+  std::optional<MasterGeometry> geometry;
+  bool flat_applied = false;  ///< The detector has applied its own flat field.
+
+  void fields(auto& visit) { visit(scan_shape, zigzag, motors, pixel_mask, geometry, flat_applied); }
+};
+
+struct Contents {
+  std::string format;  ///< For people: "HDF5", "Zarr v3".
+  FrameShape shape;
+  PixelType type = PixelType::u32;
+  std::vector<Segment> segments;
+  Metadata metadata;
+  /// Files whose change changes the input, beside the input itself and each array's own path.
+  std::vector<std::string> other_files;
+  std::string dataset{};  ///< Where in the file the frames were found, for formats that have to look.
+
+  Index frames() const;
+  /// Adds all of an array's frames. The first array sets the shape and type; another shape is refused.
+  void append(std::shared_ptr<Array> array);
+};
+
+/// Adds `segment`, as part of the last one where it continues it.
+void append(std::vector<Segment>& segments, Segment segment);
+
+/// `count` frames of a segment: first, first + step, ...
+Segment part_of(const Segment& segment, Index first, Index step, Index count);
+
+/// Likewise across segments. The result is shorter where they end too soon.
+std::vector<Segment> select(const std::vector<Segment>& segments, Index first, Index step, Index count);
+
+/// One array, with its scan shape if it has two scan axes or more.
+Contents contents_of(std::string format, std::shared_ptr<Array> array);
+
+enum class Route : std::uint8_t { pread, mmap, direct };
+
+/// How to open and read inputs. The same on every rank.
+struct ReadOptions {
+  Route route = Route::pread;
+  Index memory_bytes = Index{320} << 20;  ///< For decoded frames, on each rank.
+  bool memory_is_chosen = false;  ///< A chunk that needs more is then refused, and not merely decoded.
+  std::string raw;                ///< The value of --raw.
+  std::string channel;
+  bool open_every_file = false;
+  bool frames_only = false;  ///< A worker is opening an array's address: no metadata is needed.
+
+  void fields(auto& visit) {
+    visit(route, memory_bytes, memory_is_chosen, raw, channel, open_every_file, frames_only);
+  }
+};
+
+}  // namespace ringfold::io

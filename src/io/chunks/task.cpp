@@ -1,0 +1,37 @@
+#include "io/chunks/task.hpp"
+
+#include "base/file.hpp"
+
+namespace ringfold::io {
+
+std::pair<Index, const codec::Step*> applied_steps(const codec::Chain& chain, std::uint32_t skipped) {
+  std::pair<Index, const codec::Step*> applied{0, nullptr};
+  for (const codec::Step& step : chain) {
+    if ((skipped & 1U) == 0) applied = {applied.first + 1, &step};
+    skipped >>= 1;
+  }
+  return applied;
+}
+
+bool is_kernel_chunk(const Layout& layout, std::uint32_t skipped) {
+  const auto [count, step] = applied_steps(layout.chain, skipped);
+  return count == 1 && step->kind == codec::Kind::bitshuffle_lz4 &&
+         step->element_bytes == size_of(layout.type) && layout.frames_per_chunk() == 1;
+}
+
+Way way_of(const Task& task, const Group& group) {
+  if (group.parts.empty()) return Way::failed;
+  const Part& part = group.parts.front();
+  const Layout& layout = task.layouts[part.layout];
+  if (group.parts.size() > 1 || part.window || !layout.has_whole_frames() || layout.type != group.type) {
+    return Way::assembled;
+  }
+  const Chunk& chunk = part.chunks.front().second;
+  if (chunk.kind == Chunk::Kind::fetched && is_kernel_chunk(layout, 0)) return Way::fetched;
+  if (chunk.kind != Chunk::Kind::bytes) return Way::decoded;
+  if (chunk.fill_if_absent && !file_exists(chunk.file)) return Way::decoded;
+  const bool is_plain = applied_steps(layout.chain, chunk.skipped).first == 0;
+  return is_plain || is_kernel_chunk(layout, chunk.skipped) ? Way::streamed : Way::decoded;
+}
+
+}  // namespace ringfold::io

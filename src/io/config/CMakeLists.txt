@@ -1,0 +1,1 @@
+ringfold_layer(USES compute/matrix io/frames)

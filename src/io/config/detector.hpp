@@ -1,0 +1,30 @@
+// From a calibration to a geometry: the detector's model and the files that describe it.
+#pragma once
+
+#include <map>
+
+#include "compute/geometry/model.hpp"
+#include "io/config/recipe.hpp"
+#include "io/config/settings.hpp"
+
+namespace ringfold::config {
+
+/// A hash of what each file holds, by its name.
+using FileHashes = std::map<std::string, std::uint64_t>;
+
+struct LoadedDetector {
+  geometry::Geometry geometry;
+  std::vector<std::uint8_t> mask;  ///< Empty if the model has none.
+  std::optional<matrix::InvalidValues::Dummy> dummy;
+  PixelFiles files;  ///< Images that are part of the detector's description.
+};
+
+/// The given calibration or else the input's own, with --orientation and --wavelength. These throw Refused.
+Calibration choose_calibration(const Settings& settings, std::size_t detector, const Input& input,
+                               const Arguments& flags, Notices& notices);
+
+/// Leaves the calibration with the paths at which its files were found.
+LoadedDetector load_detector(Calibration& calibration, const geometry::ModelTable& models, FrameShape frames,
+                             FileHashes& hashes, Notices& notices);
+
+}  // namespace ringfold::config

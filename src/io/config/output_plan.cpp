@@ -1,0 +1,185 @@
+#include "io/config/output_plan.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/limits.hpp"
+#include "compute/geometry/strip.hpp"
+#include "compute/matrix/builder.hpp"
+
+namespace ringfold::config {
+namespace {
+
+using matrix::AxisPlan;
+
+constexpr Index default_bins = 1000;
+constexpr Index max_clip_iterations = 1000;
+
+/// Starts a message about one of several outputs.
+std::string about(const OutputSettings& output) {
+  return output.name.empty() ? "" : fmt::format("output {}: ", output.name);
+}
+
+geometry::Unit unit_or(const std::optional<geometry::Unit>& unit, std::string_view otherwise) {
+  return unit ? *unit : geometry::find_unit(otherwise, "");
+}
+
+void choose_axes(const OutputSettings& output, matrix::OutputPlan& plan) {
+  const Index npt = output.npt.value_or(default_bins);
+  const bool is_cake = output.npt_azim.value_or(1) > 1;
+  if (output.grazing) {
+    plan.layout = *output.grazing;
+    plan.radial = {unit_or(output.unit, "qip_nm^-1"), npt, output.radial_range};
+    plan.azimuthal = {unit_or(output.azimuth_unit, "qoop_nm^-1"), output.npt_azim.value_or(default_bins),
+                      output.azimuth_range};
+  } else if (output.unit && is_azimuth(output.unit->quantity)) {
+    if (is_cake) {
+      throw Refused(
+          "{}--unit {} gives an azimuthal profile of --npt bins; drop --npt-azim, or give a radial unit for "
+          "a cake",
+          about(output), output.unit->name);
+    }
+    plan.layout = Projection::azimuthal_profile;
+    plan.radial = {unit_or(output.radial_unit, "q_nm^-1"), output.ring_bins, output.radial_range};
+    plan.azimuthal = {*output.unit, npt, output.azimuth_range};
+  } else {
+    plan.layout = is_cake ? Projection::map : Projection::pattern;
+    plan.radial = {unit_or(output.unit, "q_nm^-1"), npt, output.radial_range};
+    plan.azimuthal = {unit_or(is_cake ? output.azimuth_unit : std::nullopt, "chi_deg"),
+                      output.npt_azim.value_or(1), output.azimuth_range};
+  }
+}
+
+void check_range(const OutputSettings& output, const AxisPlan& axis, const char* option) {
+  if (!axis.range) return;
+  const Interval range = *axis.range;
+  if (!(range.low < range.high)) {
+    throw Refused("{}{} {:g}:{:g} is empty; give the lower end first", about(output), option, range.low,
+                  range.high);
+  }
+  if (!std::isnormal(static_cast<float>((range.high - range.low) / axis.unit.scale))) {
+    throw Refused("{}{} {:g}:{:g} is too wide or too narrow to divide into bins; it is in {}", about(output),
+                  option, range.low, range.high, axis.unit.name);
+  }
+}
+
+void check_axes(const OutputSettings& output, const matrix::OutputPlan& plan, Notices& notices) {
+  limits::product(std::array{plan.radial.bins, plan.azimuthal.bins}, limits::bins,
+                  about(output) + "the bins (--npt times --npt-azim)");
+  check_range(output, plan.radial, "--radial-range");
+  if (!is_azimuth(plan.azimuthal.unit.quantity)) check_range(output, plan.azimuthal, "--azimuth-range");
+  if (const auto& range = plan.azimuthal.range;
+      range && std::max(std::abs(range->low), std::abs(range->high)) > 1e6) {
+    throw Refused("{}--azimuth-range {:g}:{:g} is far outside any detector; check its unit", about(output),
+                  range->low, range->high);
+  }
+  if (!needs_sample(plan.radial.unit.quantity) && !needs_sample(plan.azimuthal.unit.quantity) &&
+      plan.sample != Sample{}) {
+    throw Refused("{}the sample's angles and orientation have no effect on {}; add --grazing-incidence",
+                  about(output), plan.radial.unit.name);
+  }
+  const bool uses_azimuth = plan.layout != Projection::pattern || plan.azimuthal.range;
+  if (plan.radial.unit.quantity == geometry::Quantity::d_spacing && plan.split == Split::full &&
+      uses_azimuth) {
+    notices.push_back(about(output) +
+                      "in d, full splitting smears the pixels at 0 and 180 degrees over other azimuths, as "
+                      "it does in pyFAI; --split bbox does not");
+  }
+}
+
+void check_corrections(const OutputSettings& output) {
+  if (output.polarization && std::abs(output.polarization->factor) > 1) {
+    throw Refused("{}--polarization {:g} is outside -1 to 1; a synchrotron has about 0.99", about(output),
+                  output.polarization->factor);
+  }
+  if (!std::isnormal(static_cast<float>(output.normalization_factor))) {
+    throw Refused("{}--normalization-factor {:g} cannot divide; give a size from 1e-37 to 1e38",
+                  about(output), output.normalization_factor);
+  }
+}
+
+void check_reducer(const OutputSettings& output, const matrix::OutputPlan& plan) {
+  const matrix::OutputRule& rule = output.rule;
+  if (rule.reducer != Reducer::mean && plan.layout != Projection::pattern) {
+    throw Refused("{}--reducer {} is for radial patterns only; use the mean for a cake, a map or a profile",
+                  about(output), reducer_names.at(static_cast<std::size_t>(rule.reducer)));
+  }
+  if (rule.clip_threshold < 0)
+    throw Refused("{}--clip-threshold {:g} is negative; give 0 or more", about(output), rule.clip_threshold);
+  limits::check(rule.clip_iterations, max_clip_iterations, about(output) + "--clip-iterations: the passes");
+  if (!(rule.quantile_low >= 0 && rule.quantile_low <= rule.quantile_high && rule.quantile_high <= 1)) {
+    throw Refused("{}--percentile must lie from 0 to 100, the lower one first", about(output));
+  }
+}
+
+}  // namespace
+
+matrix::OutputPlan plan_output(const OutputSettings& output, Notices& notices) {
+  matrix::OutputPlan plan;
+  choose_axes(output, plan);
+  const bool whole_pixels = output.grazing || output.rule.reducer == Reducer::sigma_clip;
+  plan.split = output.split.value_or(whole_pixels ? Split::no : Split::full);
+  plan.cut_at_zero = output.cut_at_zero;
+  plan.sample = output.sample;
+  plan.solid_angle = output.solid_angle;
+  plan.polarization = output.polarization;
+  plan.normalization_factor = output.normalization_factor;
+  check_axes(output, plan, notices);
+  check_corrections(output);
+  return plan;
+}
+
+matrix::OutputRule rule_of(const OutputSettings& output, const matrix::OutputPlan& plan, Notices& notices) {
+  check_reducer(output, plan);
+  matrix::OutputRule rule = output.rule;
+  rule.shape = result_shape(plan);
+  const auto has_variance = [](const matrix::PixelMaps& maps) { return maps.variance.has_value(); };
+  if (std::all_of(plan.maps.begin(), plan.maps.end(), has_variance)) {
+    if (rule.error_model != ErrorModel::none && rule.error_model != ErrorModel::variance) {
+      notices.push_back(about(output) + "the variance image overrides the error model, as in pyFAI");
+    }
+    rule.error_model = ErrorModel::variance;
+  } else if (rule.error_model == ErrorModel::variance ||
+             std::any_of(plan.maps.begin(), plan.maps.end(), has_variance)) {
+    throw Refused(
+        "{}the error model 'variance' needs each pixel's variance; give --variance FILE for every detector",
+        about(output));
+  }
+  if (rule.reducer == Reducer::sigma_clip && rule.error_model == ErrorModel::none) {
+    notices.push_back(about(output) + "sigma clipping needs an error model; using azimuthal");
+    rule.error_model = ErrorModel::azimuthal;
+  }
+  return rule;
+}
+
+void note_range_off_detector(const OutputSettings& output, const matrix::OutputPlan& plan,
+                             const std::vector<matrix::DetectorPlan>& detectors, Notices& notices) {
+  using geometry::Quantity;
+  const AxisPlan& axis = plan.radial;
+  const Quantity quantity = axis.unit.quantity;
+  // These grow without bound at the beam, which a sample of rows would miss.
+  if (!axis.range || quantity == Quantity::d_spacing || quantity == Quantity::log_q_nm ||
+      quantity == Quantity::log10_q_m)
+    return;
+  constexpr Index samples = 32;
+  Interval seen{HUGE_VAL, -HUGE_VAL};
+  for (const matrix::DetectorPlan& detector : detectors) {
+    const FrameShape shape = detector.geometry.detector.shape;
+    geometry::Strip strip(detector.geometry);
+    for (Index k = 0; k <= samples; ++k) {
+      strip.move_to((shape.rows - 1) * k / samples, {0, shape.columns});
+      for (const double value : strip.centres({quantity, plan.sample})) {
+        seen = {std::min(seen.low, value * axis.unit.scale), std::max(seen.high, value * axis.unit.scale)};
+      }
+    }
+  }
+  const double margin = 2 * (seen.high - seen.low) / samples;
+  if (axis.range->low > seen.high + margin || axis.range->high < seen.low - margin) {
+    notices.push_back(
+        fmt::format("{}--radial-range {:g}:{:g} misses the detector, which spans about {:g} to {:g} in {}; "
+                    "every bin will be empty",
+                    about(output), axis.range->low, axis.range->high, seen.low, seen.high, axis.unit.name));
+  }
+}
+
+}  // namespace ringfold::config

@@ -1,0 +1,257 @@
+#include "io/config/record.hpp"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+#include "io/config/paths.hpp"
+
+namespace ringfold::config {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// JSON has no words for NaN and the infinities, so they go in quotes.
+Json number(double value) { return std::isfinite(value) ? Json(value) : Json(number_text(value)); }
+
+Json range_of(const std::optional<Interval>& range) {
+  return range ? Json::array({number(range->low), number(range->high)}) : Json();
+}
+
+Json shape_of(FrameShape shape) { return Json::array({shape.rows, shape.columns}); }
+
+template <class Enum, std::size_t count>
+std::string name_of(Enum value, const std::array<std::string_view, count>& names) {
+  return std::string(names.at(static_cast<std::size_t>(value)));
+}
+
+std::string text_of(const Json& value, int indent) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+Json poni_of(const Calibration& calibration, int orientation) {
+  const DetectorConfig& detector = calibration.detector;
+  Json config{{"orientation", orientation}};
+  if (detector.pixel1_m) config["pixel1"] = *detector.pixel1_m;
+  if (detector.pixel2_m) config["pixel2"] = *detector.pixel2_m;
+  if (detector.max_shape) config["max_shape"] = shape_of(*detector.max_shape);
+  if (detector.binning) config["binning"] = shape_of(*detector.binning);
+  if (detector.module_size) config["module_size"] = shape_of(*detector.module_size);
+  if (!detector.spline_file.empty()) config["splineFile"] = detector.spline_file;
+  if (!detector.nexus_file.empty()) config["filename"] = detector.nexus_file;
+  if (!detector.sensor_material.empty()) {
+    config["sensor"] = {{"material", detector.sensor_material}, {"thickness", detector.sensor_thickness_m}};
+  }
+  const Pose& pose = calibration.pose;
+  Json poni{{"poni_version", calibration.parallax ? 3 : 2.1},
+            {"detector", detector.name},
+            {"detector_config", config},
+            {"dist", pose.distance_m},
+            {"poni1", pose.poni1_m},
+            {"poni2", pose.poni2_m},
+            {"rot1", pose.rot1_rad},
+            {"rot2", pose.rot2_rad},
+            {"rot3", pose.rot3_rad}};
+  if (calibration.wavelength_m > 0) poni["wavelength"] = calibration.wavelength_m;
+  if (calibration.parallax) poni["parallax"] = true;
+  return poni;
+}
+
+void add_files(const PixelFiles& files, bool with_darks, Json& object) {
+  for (const PixelFileKind& kind : pixel_file_kinds) {
+    const std::vector<std::string>& specs = files.*kind.member;
+    if (specs.empty() || (kind.member == &PixelFiles::darks && !with_darks)) continue;
+    object[kind.key] = specs.size() == 1 ? Json(specs[0]) : Json(specs);
+  }
+}
+
+Json unit_of(const geometry::Unit& unit, const Sample& sample) {
+  if (!needs_sample(unit.quantity)) return unit.name;
+  return {{"name", unit.name},
+          {"incident_angle", sample.incidence_rad},
+          {"tilt_angle", sample.tilt_rad},
+          {"sample_orientation", sample.orientation}};
+}
+
+Json axes_of(const matrix::OutputPlan& plan, bool grazing) {
+  const Json radial_unit = unit_of(plan.radial.unit, plan.sample);
+  const Json azimuthal_unit = unit_of(plan.azimuthal.unit, plan.sample);
+  if (grazing) {
+    return {{"integrator_class", "FiberIntegrator"},
+            {"npt_ip", plan.radial.bins},
+            {"npt_oop", plan.azimuthal.bins},
+            {"unit_ip", radial_unit},
+            {"unit_oop", azimuthal_unit},
+            {"ip_range", range_of(plan.radial.range)},
+            {"oop_range", range_of(plan.azimuthal.range)},
+            {"integration_1d", plan.layout != Projection::map},
+            {"vertical_integration", plan.layout != Projection::radial_profile}};
+  }
+  const bool is_profile = plan.layout == Projection::azimuthal_profile;
+  Json axes{{"nbpt_rad", is_profile ? plan.azimuthal.bins : plan.radial.bins},
+            {"nbpt_azim", plan.layout == Projection::map ? plan.azimuthal.bins : 1},
+            {"unit", is_profile ? azimuthal_unit : radial_unit},
+            {"radial_range", range_of(plan.radial.range)},
+            {"azimuth_range", range_of(plan.azimuthal.range)}};
+  if (is_profile) {
+    axes["integrator_method"] = "integrate_radial";
+    axes["extra_options"] = {{"npt_rad", plan.radial.bins}, {"radial_unit", radial_unit}};
+  } else if (azimuthal_unit != "chi_deg") {
+    axes["azimuth_unit"] = azimuthal_unit;
+  }
+  return axes;
+}
+
+void add_reducer(const matrix::OutputRule& rule, Json& object) {
+  if (rule.reducer == Reducer::sigma_clip) {
+    object["integrator_method"] = "sigma_clip";
+    object["extra_options"] = {{"thres", rule.clip_threshold}, {"max_iter", rule.clip_iterations}};
+  } else if (rule.reducer == Reducer::median) {
+    object["integrator_method"] = "medfilt1d_ng";
+    // pyFAI reads percentiles only, but they do not always give the same quantiles back.
+    const auto survives = [](double quantile) { return quantile * 100 / 100 == quantile; };
+    const double whole = survives(rule.quantile_low) && survives(rule.quantile_high) ? 100 : 1;
+    object["extra_options"][whole == 1 ? "quantile" : "percentile"] = {rule.quantile_low * whole,
+                                                                       rule.quantile_high * whole};
+  }
+}
+
+Json output_of(const OutputSettings& settings, const matrix::OutputPlan& plan,
+               const matrix::OutputRule& rule) {
+  Json output = axes_of(plan, settings.grazing.has_value());
+  output["chi_discontinuity_at_0"] = plan.cut_at_zero;
+  output["method"] = {name_of(plan.split, split_names), "csr", "cython"};
+  output["correct_solid_angle"] = plan.solid_angle;
+  output["polarization_description"] =
+      plan.polarization ? Json::array({plan.polarization->factor, plan.polarization->offset_rad}) : Json();
+  output["normalization_factor"] = plan.normalization_factor;
+  output["error_model"] = name_of(rule.error_model, error_model_names);
+  add_reducer(rule, output);
+  add_files(settings.files, false, output);
+  // Our own keys appear only where they are needed, so that pyFAI reads the usual result's config as it is.
+  if (!settings.detector_mask) output["detector_mask"] = false;
+  if (!rule.poisson_floor) output["poisson_floor"] = false;
+  if (rule.save_sums) output["save_sums"] = true;
+  if (rule.empty != 0 || std::signbit(rule.empty)) output["empty"] = number(rule.empty);
+  return output;
+}
+
+void add_detectors(const Settings& settings, const matrix::Plan& plan, Json& config) {
+  for (std::size_t k = 0; k < settings.detectors.size(); ++k) {
+    const DetectorSettings& detector = settings.detectors[k];
+    Json entry{
+        {"poni", poni_of(detector.calibration.value(), plan.detectors[k].geometry.detector.orientation)}};
+    add_files(detector.files, true, entry);
+    if (settings.multi_geometry) {
+      config["multi_geometry"].push_back(entry);
+    } else {
+      config.update(entry);
+    }
+  }
+  if (!settings.detector_tables.empty()) config["detector_tables"] = settings.detector_tables;
+}
+
+Json science_of(const Settings& settings, const Recipe& recipe) {
+  Json config{{"application", "pyfai-integrate"}, {"version", 5}, {"ringfold_format", config_format}};
+  add_detectors(settings, recipe.plan, config);
+  PixelFiles shared;
+  shared.darks = settings.outputs[0].files.darks;
+  add_files(shared, true, config);
+  config["val_dummy"] = settings.dummy ? number(*settings.dummy) : Json();
+  config["delta_dummy"] = settings.dummy ? Json(settings.delta_dummy) : Json();
+  if (settings.valid_range) config["valid_range"] = range_of(settings.valid_range);
+  for (std::size_t k = 0; k < settings.outputs.size(); ++k) {
+    const Json output = output_of(settings.outputs[k], recipe.plan.outputs[k], recipe.rules[k]);
+    if (!recipe.names[k].empty()) config["outputs"].push_back({{"name", recipe.names[k]}});
+    (recipe.names[k].empty() ? config : config["outputs"].back()).update(output);
+  }
+  return config;
+}
+
+void add_carried(const Arguments& arguments, Json& config) {
+  for (const CarriedOption& option : carried_options) {
+    for (const std::string& value : arguments.all(option.option)) {
+      if (option.kind == CarriedOption::Kind::datasets) {
+        config[option.key].push_back(absolute_spec(value));
+      } else {
+        config[option.key] = option.kind == CarriedOption::Kind::flag ? Json(true) : Json(value);
+      }
+    }
+  }
+}
+
+/// " (--npt)" for a name such as "outputs.0.nbpt_rad", since most users have typed flags and seen no config.
+std::string flag_behind(const std::string& name) {
+  static const std::map<std::string, std::string> flags{{"poni", "poni"},
+                                                        {"orientation", "orientation"},
+                                                        {"wavelength", "wavelength"},
+                                                        {"nbpt_rad", "npt"},
+                                                        {"npt_ip", "npt"},
+                                                        {"nbpt_azim", "npt-azim"},
+                                                        {"npt_oop", "npt-azim"},
+                                                        {"unit", "unit"},
+                                                        {"method", "split"},
+                                                        {"radial_range", "radial-range"},
+                                                        {"ip_range", "radial-range"},
+                                                        {"azimuth_range", "azimuth-range"},
+                                                        {"oop_range", "azimuth-range"},
+                                                        {"mask_file", "mask"},
+                                                        {"dark_current", "dark"},
+                                                        {"flat_field", "flat"},
+                                                        {"absorption_file", "absorption"},
+                                                        {"variance_file", "variance"},
+                                                        {"val_dummy", "dummy"},
+                                                        {"delta_dummy", "delta-dummy"},
+                                                        {"valid_range", "valid-range"},
+                                                        {"correct_solid_angle", "no-solid-angle"},
+                                                        {"polarization_description", "polarization"},
+                                                        {"normalization_factor", "normalization-factor"},
+                                                        {"error_model", "error-model"},
+                                                        {"integrator_method", "reducer"},
+                                                        {"thres", "clip-threshold"},
+                                                        {"max_iter", "clip-iterations"},
+                                                        {"percentile", "percentile"},
+                                                        {"detector_mask", "no-detector-mask"},
+                                                        {"poisson_floor", "no-poisson-floor"},
+                                                        {"save_sums", "save-sums"},
+                                                        {"empty", "empty"}};
+  std::string found;
+  for (const std::string& key : split(name, '.')) {
+    if (const auto flag = flags.find(key); flag != flags.end()) found = fmt::format(" (--{})", flag->second);
+  }
+  return found;
+}
+
+/// One entry for each setting, with a file's hash in place of its path. Unfinished runs store the names.
+void flatten(const Json& value, const std::string& name, const FileHashes& hashes, Recipe& recipe) {
+  const bool is_list_of_numbers = value.is_array() && !value.empty() && value[0].is_number();
+  if (value.is_structured() && !is_list_of_numbers) {
+    for (const auto& item : value.items()) {
+      flatten(item.value(), name.empty() ? item.key() : fmt::format("{}.{}", name, item.key()), hashes,
+              recipe);
+    }
+    return;
+  }
+  const auto hash = value.is_string() ? hashes.find(value.get<std::string>()) : hashes.end();
+  recipe.fingerprint.emplace_back(name + flag_behind(name),
+                                  hash != hashes.end() ? hash_text(hash->second) : text_of(value, -1));
+}
+
+}  // namespace
+
+std::string hash_text(std::uint64_t hash) { return fmt::format("contents {:x}", hash); }
+
+void record(const Settings& settings, const FileHashes& hashes, Recipe& recipe) {
+  Json config = science_of(settings, recipe);
+  flatten(config, "", hashes, recipe);
+  // The images inside a NeXus detector have no key of their own.
+  for (const auto& [spec, hash] : hashes) {
+    const bool is_inside = spec != file_part(spec) && hashes.contains(file_part(spec));
+    if (is_inside)
+      recipe.fingerprint.emplace_back(fmt::format("image {}", recipe.fingerprint.size()), hash_text(hash));
+  }
+  add_carried(settings.carried, config);
+  recipe.config = text_of(config, 2) + "\n";
+}
+
+}  // namespace ringfold::config

@@ -1,0 +1,36 @@
+// What an input format provides. source/formats.cpp lists them.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/chunks/contents.hpp"
+
+namespace ringfold::io {
+
+/// What a format is recognised by.
+struct Candidate {
+  std::string path;
+  std::string extension;  ///< Lower case, with its dot.
+  bool is_folder = false;
+  ByteView head;  ///< The first 4096 bytes, or all of a shorter file.
+  const ReadOptions& options;
+};
+
+struct Format {
+  std::string_view name;
+  /// Lower case, with dots. A folder given as input expands to its files that have one of these.
+  std::vector<std::string_view> extensions;
+  bool (*recognises)(const Candidate&);
+  /// Reads headers, not pixels. Throws Refused or CorruptData, naming the file.
+  Contents (*open)(const Address&, const ReadOptions&, Notices&);
+  /// Comes as long series of like files. Rank 0 then opens the first and the last, and workers the rest.
+  bool comes_in_series = false;
+};
+
+/// In the order in which they are tried.
+std::span<const Format> formats();
+
+}  // namespace ringfold::io

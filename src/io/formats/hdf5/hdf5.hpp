@@ -1,0 +1,14 @@
+#pragma once
+
+#include "io/formats/format.hpp"
+
+namespace ringfold::io {
+
+/// HDF5 in all its dialects: NeXus, Dectris, Lima, BLISS and HyperSpy.
+Format hdf5_format();
+
+/// A numeric dataset, flattened. If `frames` says where the file's frames are, a relative path is also
+/// looked for beside them, in their entry and in its `measurement`. Throws Refused.
+Series read_hdf5_values(const Address& address, const std::optional<std::string>& frames);
+
+}  // namespace ringfold::io

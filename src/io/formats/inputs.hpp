@@ -1,0 +1,32 @@
+// From what the user typed to the files that it names.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/formats/format.hpp"
+
+namespace ringfold::io {
+
+/// Runs of digits compare as numbers: f_9 before f_10.
+bool natural_less(std::string_view a, std::string_view b);
+
+/// The names that match a shell pattern, in natural order.
+std::vector<std::string> match_glob(const std::string& pattern);
+
+/// Splits FILE[::dataset], unless a file has that whole name.
+Address parse_address(const std::string& spec);
+
+/// A file as itself; a glob, a folder or an @list as its files, in natural order. Throws Refused.
+std::vector<Address> expand_input(const std::string& spec, const ReadOptions& options, Notices& notices);
+
+std::string extension_of(const std::string& path);
+
+/// Throws Refused where the file is missing or of no known format.
+const Format& format_of(const std::string& path, const ReadOptions& options);
+
+/// Opens one input. Every failure is a Refused that names it.
+Contents open_input(const Address& address, const ReadOptions& options, Notices& notices);
+
+}  // namespace ringfold::io

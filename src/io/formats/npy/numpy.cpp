@@ -1,0 +1,127 @@
+#include "io/formats/npy/numpy.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "io/formats/npy/arrays.hpp"
+#include "io/formats/npy/header.hpp"
+#include "io/formats/parts/binary.hpp"
+#include "io/formats/parts/choose.hpp"
+#include "io/formats/parts/file_array.hpp"
+
+namespace ringfold::io {
+namespace {
+
+using SharedFile = std::shared_ptr<const InputFile>;
+
+constexpr std::string_view member_suffix = ".npy";
+
+struct Opened {
+  NpyHeader header;
+  Index header_bytes = 0;
+};
+
+Opened read_header(const SharedFile& file, const NpyPlace& place, const std::string& name) {
+  MemberReader reader(file, place);
+  Bytes bytes(std::min(npy_prefix_bytes, place.member.bytes));
+  reader.read(0, bytes);
+  const Index header_bytes = npy_header_bytes(bytes, name);
+  if (header_bytes > place.member.bytes) {
+    throw CorruptData("{} ends inside its header of {} bytes; save it again", name, header_bytes);
+  }
+  bytes.resize(header_bytes);
+  reader.read(0, bytes);
+  return {parse_npy_header(bytes, name), header_bytes};
+}
+
+Contents open_array(const std::string& format, const Address& address, const SharedFile& file,
+                    const NpyPlace& place, const ReadOptions& options) {
+  const std::string name = address.text();
+  const auto [header, header_bytes] = read_header(file, place, name);
+  if (header.descr.empty())
+    throw Refused("{} holds records with named fields; save one field as an array", name);
+  const NpyArray npy{address, place, header_bytes, parse_numpy_type(header.descr, name), header.shape};
+
+  const Layout frames{address, npy.shape, one_frame_chunks(npy.shape), npy.element.type};
+  frames.validate();
+  const Index present = (place.member.bytes - header_bytes) / frames.chunk_bytes();
+  if (present < frames.frames() && header.fortran_order) {
+    throw Refused("{} is cut short, and in Fortran order that spoils every frame; copy it again", name);
+  }
+
+  std::shared_ptr<Array> array;
+  if (header.fortran_order) {
+    array = fortran_array(npy, options.memory_bytes);
+  } else if (place.deflated()) {
+    array = deflated_array(npy);
+  } else {
+    array = std::make_shared<StridedArray>(address, npy.shape, npy.element.type, npy.element.big_endian,
+                                           place.offset + header_bytes, frames.chunk_bytes());
+  }
+  Contents contents = contents_of(format, std::move(array));
+  lose_last_frames(contents, frames.frames() - present, address.path);
+  return contents;
+}
+
+Contents open_npy(const Address& address, const ReadOptions& options, Notices&) {
+  const auto file = std::make_shared<const InputFile>(address.path);
+  return open_array("NPY", address, file, {0, {.stored_bytes = file->size(), .bytes = file->size()}},
+                    options);
+}
+
+NpyPlace place_of(const SharedFile& file, const ZipMember& member) {
+  return {zip_data_offset(*file, member), member};
+}
+
+std::vector<std::string> array_names(const ZipDirectory& directory) {
+  std::vector<std::string> names;
+  for (const auto& entry : directory) {
+    const std::string& name = entry.first;
+    if (name.ends_with(member_suffix)) names.push_back(name.substr(0, name.size() - member_suffix.size()));
+  }
+  return names;
+}
+
+const ZipMember& member_named(const ZipDirectory& directory, const Address& address) {
+  const std::string name = address.dataset.substr(address.dataset.starts_with('/') ? 1 : 0);
+  for (const std::string& key : {fmt::format("{}{}", name, member_suffix), name}) {
+    if (const auto found = directory.find(key); found != directory.end()) return found->second;
+  }
+  throw Refused("{} has no array {}; it holds {}", address.path, in_quotes(name),
+                list_arrays(array_names(directory)));
+}
+
+/// A stack of frames goes before a single image, such as a mask saved beside it.
+std::string find_frames(const SharedFile& file, const ZipDirectory& directory) {
+  const std::vector<std::string> names = array_names(directory);
+  if (names.size() == 1) return names.front();
+  std::vector<std::string> stacks;
+  std::vector<std::string> images;
+  for (const std::string& name : names) {
+    const Address address{file->path(), name};
+    const NpyPlace place = place_of(file, member_named(directory, address));
+    const std::size_t axes = read_header(file, place, address.text()).header.shape.size();
+    if (axes >= 2) (axes == 2 ? images : stacks).push_back(name);
+  }
+  return choose_array(file->path(), stacks.empty() ? images : stacks);
+}
+
+Contents open_npz(const Address& given, const ReadOptions& options, Notices&) {
+  const auto file = std::make_shared<const InputFile>(given.path);
+  const ZipDirectory directory = read_zip_directory(*file);
+  const Address address{given.path, given.dataset.empty() ? find_frames(file, directory) : given.dataset};
+  return open_array("NPZ", address, file, place_of(file, member_named(directory, address)), options);
+}
+
+}  // namespace
+
+Format npy_format() {
+  const auto recognises = [](const Candidate& file) { return as_text(file.head).starts_with(npy_mark); };
+  return {"NPY", {".npy"}, recognises, open_npy};
+}
+
+Format npz_format() {
+  return {"NPZ", {".npz"}, [](const Candidate& file) { return starts_like_zip(file.head); }, open_npz};
+}
+
+}  // namespace ringfold::io

@@ -1,0 +1,36 @@
+// Where the members of a ZIP archive lie, so that stored ones can be read in place.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "io/chunks/input_file.hpp"
+
+namespace ringfold::io {
+
+struct ZipMember {
+  static constexpr int stored = 0;
+  static constexpr int deflated = 8;
+
+  int method = stored;
+  bool encrypted = false;
+  std::uint32_t crc32 = 0;
+  Index stored_bytes = 0;
+  Index bytes = 0;
+  Index header_offset = 0;
+};
+
+/// By name. Where a name is repeated, the last one counts.
+using ZipDirectory = std::map<std::string, ZipMember>;
+
+bool starts_like_zip(ByteView head);
+
+/// Throws CorruptData.
+ZipDirectory read_zip_directory(const InputFile& file);
+
+/// Where the member's stored bytes start, all of which are inside the file. Refuses a member that is
+/// encrypted, or neither stored nor deflated.
+Index zip_data_offset(const InputFile& file, const ZipMember& member);
+
+}  // namespace ringfold::io

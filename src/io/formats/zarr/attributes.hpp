@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "base/types.hpp"
+
+namespace ringfold::io {
+
+using Attribute = std::variant<std::string, double, Index, bool, std::vector<std::string>>;
+using Attributes = std::vector<std::pair<std::string, Attribute>>;
+
+}  // namespace ringfold::io

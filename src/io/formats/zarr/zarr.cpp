@@ -1,0 +1,102 @@
+#include "io/formats/zarr/zarr.hpp"
+
+#include <algorithm>
+
+#include "base/file.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "io/formats/parts/choose.hpp"
+#include "io/formats/parts/zip.hpp"
+#include "io/formats/zarr/array.hpp"
+
+namespace ringfold::io {
+namespace {
+
+constexpr std::array<const char*, 2> array_keys{"zarr.json", ".zarray"};
+
+struct Node {
+  std::string key;  ///< Of its metadata.
+  std::string json;
+};
+
+std::string prefix_of(const std::string& name) { return name.empty() ? name : name + "/"; }
+
+std::optional<Node> read_node(ZarrStore& store, const std::string& name) {
+  for (const char* key : array_keys) {
+    if (auto json = store.text(prefix_of(name) + key)) return Node{prefix_of(name) + key, std::move(*json)};
+  }
+  return std::nullopt;
+}
+
+struct Arrays {
+  std::vector<std::string> stacks;
+  std::vector<std::string> images;
+  Index visited = 0;
+};
+
+void find_arrays(ZarrStore& store, const std::string& path, const std::string& name, Arrays& found) {
+  constexpr Index most_nodes = 100'000;  // Links can make a tree endless.
+  limits::check(++found.visited, most_nodes, path + ": the groups and arrays");
+  const auto node = read_node(store, name);
+  if (const auto axes = node ? zarr_axes(node->json, {path, name}) : std::nullopt) {
+    if (*axes >= 2) (*axes == 2 ? found.images : found.stacks).push_back(name);
+    return;
+  }
+  if (!node && !store.text(prefix_of(name) + ".zgroup")) return;
+  if (std::count(name.begin(), name.end(), '/') >= limits::link_depth) return;
+  for (const std::string& child : store.children(prefix_of(name))) {
+    // HyperSpy keeps thumbnails, navigators and noise maps in these.
+    if (child.empty() || child == "metadata" || child == "original_metadata") continue;
+    find_arrays(store, path, prefix_of(name) + child, found);
+  }
+}
+
+/// The array that the address names, or the frames in the group that it names.
+std::string find_frames(ZarrStore& store, const Address& address) {
+  std::vector<std::string> steps = split(address.dataset, '/');
+  std::erase(steps, "");
+  std::string start = join(steps, "/");
+  const auto node = read_node(store, start);
+  if (node && zarr_axes(node->json, address)) return start;
+
+  Arrays found;
+  find_arrays(store, address.path, start, found);
+  if (!start.empty() && found.stacks.empty() && found.images.empty()) {
+    find_arrays(store, address.path, "", found);
+    found.stacks.insert(found.stacks.end(), found.images.begin(), found.images.end());
+    throw Refused("{} has no array {}; it holds {}", address.path, in_quotes(start),
+                  list_arrays(found.stacks));
+  }
+  return choose_array(address.path, found.stacks.empty() ? found.images : found.stacks);
+}
+
+Contents open_zarr(const Address& given, const ReadOptions&, Notices&) {
+  const auto store = open_zarr_store(given.path);
+  const std::string name = find_frames(*store, given);
+  const Address address{given.path, name.empty() ? name : "/" + name};
+  const Node node = read_node(*store, name).value_or(Node{});
+  ZarrMetadata metadata = parse_zarr_metadata(node.json, address);
+
+  const std::string format = fmt::format("Zarr v{}{}", metadata.version, metadata.shards ? ", sharded" : "");
+  Contents contents = contents_of(format, zarr_array(store, prefix_of(name), std::move(metadata)));
+  if (std::string file = store->place(node.key).file; !file.empty())
+    contents.other_files.push_back(std::move(file));
+  store->rest();
+  return contents;
+}
+
+bool is_zarr(const Candidate& candidate) {
+  if (!candidate.is_folder) {
+    const std::string& extension = candidate.extension;
+    return starts_like_zip(candidate.head) &&
+           (extension == ".zip" || extension == ".zarr" || extension == ".zspy");
+  }
+  return file_exists(candidate.path + "/zarr.json") || file_exists(candidate.path + "/.zarray") ||
+         file_exists(candidate.path + "/.zgroup");
+}
+
+}  // namespace
+
+Format zarr_format() { return {"Zarr", {".zarr", ".zspy"}, is_zarr, open_zarr}; }
+
+}  // namespace ringfold::io

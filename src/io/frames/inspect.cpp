@@ -1,0 +1,146 @@
+#include "io/frames/inspect.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "io/frames/state.hpp"
+
+namespace ringfold::io {
+namespace {
+
+/// Describes `frames` in the order in which a run would, a few at a time.
+template <class Visit>
+void for_each_group(Catalogue& catalogue, std::vector<Index> frames, Visit visit) {
+  const std::vector<bool> starts = catalogue.arrange(frames);
+  for (std::size_t begin = 0, end = 0; begin < frames.size(); begin = end) {
+    for (end = std::min(begin + 16, frames.size()); end < frames.size() && !starts[end];) ++end;
+    const Task task = catalogue.describe(std::span(frames).subspan(begin, end - begin));
+    auto numbers = std::span(task.frames);
+    for (const Group& group : task.groups) {
+      visit(task, group, numbers.first(group.frames));
+      numbers = numbers.subspan(group.frames);
+    }
+  }
+}
+
+struct Cost {
+  Index needed = 0;
+  Index decoded = 0;
+  std::optional<Index> stored = 0;
+
+  double amplification() const {
+    return needed == 0 ? 1 : static_cast<double>(decoded) / static_cast<double>(needed);
+  }
+
+  void add(const Task& task, const Group& group, PixelType usual_type) {
+    if (!group.error.empty()) return;
+    const Index bytes =
+        group.frames * task.shape.pixels() * size_of(group.unopened ? usual_type : group.type);
+    const Way way = way_of(task, group);
+    const bool in_place =
+        way == Way::streamed && task.layouts[group.parts.front().layout].frames_per_chunk() > 1;
+    needed += bytes;
+    if (group.unopened) stored.reset();
+    if (group.unopened || in_place) {
+      decoded += bytes;
+      if (stored) *stored += bytes;
+      return;
+    }
+    for (const Part& part : group.parts) {
+      decoded += std::ssize(part.chunks) * task.layouts[part.layout].chunk_bytes();
+      for (const auto& [number, chunk] : part.chunks) {
+        if (chunk.kind == Chunk::Kind::fill) continue;
+        if (chunk.kind != Chunk::Kind::bytes || chunk.length == Chunk::whole_file) stored.reset();
+        if (stored) *stored += chunk.length;
+      }
+    }
+  }
+};
+
+std::string reading_of(const Task& task, const Group& group) {
+  const Part& part = group.parts.front();
+  const Layout& layout = task.layouts[part.layout];
+  if (part.chunks.front().second.kind == Chunk::Kind::decoded)
+    return "workers open the file and decode through the format's own reader";
+  const Way way = way_of(task, group);
+  if (way == Way::assembled) return "chunks are decoded and copied together into frames";
+  if (is_kernel_chunk(layout, 0)) return "chunks are decoded block by block inside the integration loop";
+  return layout.chain.empty() ? "pixels are used as they lie in the file" : "chunks are decoded to frames";
+}
+
+void count_storage(const Task& task, const Group& group, std::vector<Storage>& kinds) {
+  if (group.unopened) {
+    if (!kinds.empty()) kinds.back().frames += group.frames;
+    return;
+  }
+  const Array& array = *task.arrays[group.parts.front().layout];
+  Storage storage{array.codec_name(), array.layout().chunk_shape, reading_of(task, group), 0};
+  auto known = std::find_if(kinds.begin(), kinds.end(), [&](const Storage& other) {
+    return other.codec == storage.codec && other.chunk_shape == storage.chunk_shape &&
+           other.reading == storage.reading;
+  });
+  if (known == kinds.end()) known = kinds.insert(known, std::move(storage));
+  known->frames += group.frames;
+}
+
+void advise(Inspection& inspection) {
+  const auto any = [&](auto has) {
+    return std::any_of(inspection.storage.begin(), inspection.storage.end(), has);
+  };
+  const auto is_slow = [](const Storage& storage) {
+    const auto uses = [&](const char* name) { return storage.codec.find(name) != std::string::npos; };
+    return uses("deflate") || uses("gzip") || uses("lzf") || uses("zstd") || uses("filter") ||
+           storage.reading.starts_with("workers");
+  };
+  inspection.converting_pays = true;
+  if (inspection.full_pass > 1.5) {
+    inspection.advice = "Converting pays from the second pass on: each pass reads much more than it needs.";
+  } else if (any(is_slow)) {
+    inspection.advice =
+        "Converting to bitshuffle-lz4 pays only if you will read it several times: this codec is slow, and "
+        "converting decodes it once too.";
+  } else {
+    inspection.converting_pays = false;
+    inspection.advice = inspection.one_frame > 4
+                            ? "Converting does not pay for full passes; it would for picking single frames."
+                            : "Converting would not pay.";
+  }
+}
+
+}  // namespace
+
+Inspection inspect(const Stack& stack) {
+  Stack::State& state = stack.state();
+  const StackInfo& info = stack.info();
+  Inspection inspection;
+  inspection.dataset = state.inputs.front().address.dataset;
+  inspection.memory_bytes = state.options.memory_bytes;
+  const bool is_direct = state.options.route == Route::direct && info.format.starts_with("HDF5");
+  inspection.route = is_direct ? "direct" : state.options.route == Route::mmap ? "mmap" : "pread";
+
+  Cost pass;
+  for_each_group(state.catalogue, info.selected.list(),
+                 [&](const Task& task, const Group& group, std::span<const Index> frames) {
+                   pass.add(task, group, info.type);
+                   if (group.error.empty()) return count_storage(task, group, inspection.storage);
+                   inspection.lost_frames += group.frames;
+                   for (const Index frame : frames) add_gap(inspection.lost, {frame, frame + 1}, group.error);
+                 });
+  const auto cost_of_first = [&](Index count) {
+    Cost cost;
+    for_each_group(state.catalogue, info.selected.first(count).list(),
+                   [&](const Task& task, const Group& group, std::span<const Index>) {
+                     cost.add(task, group, info.type);
+                   });
+    return cost.amplification();
+  };
+  inspection.pixel_bytes = pass.needed;
+  inspection.stored_bytes = pass.stored;
+  inspection.one_frame = cost_of_first(1);
+  inspection.frame_sum = cost_of_first(Inspection::summed_frames);
+  inspection.full_pass = pass.amplification();
+  advise(inspection);
+  return inspection;
+}
+
+}  // namespace ringfold::io

@@ -1,0 +1,166 @@
+#include "io/frames/stack.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/wire.hpp"
+#include "io/chunks/visit.hpp"
+#include "io/formats/hdf5/hdf5.hpp"
+#include "io/formats/inputs.hpp"
+#include "io/frames/state.hpp"
+
+namespace ringfold::io {
+namespace {
+
+Reader::Opener opener_for(ReadOptions options) {
+  options.frames_only = true;
+  return [options](const Address& address) {
+    if (!file_exists(address.path)) throw MissingData("{} does not exist", address.path);
+    Notices said_by_rank_0;
+    return open_input(address, options, said_by_rank_0);
+  };
+}
+
+/// Makes the values as many as the frames from `frames.begin` on; NaN stands for those of unselected frames.
+void fit_values(std::vector<double>& values, Range frames, const Selection& selected, const std::string& name,
+                Notices& notices) {
+  const std::string counts =
+      fmt::format("{} has {} values for {} frames", name, values.size(), frames.size());
+  if (std::ssize(values) > frames.size()) notices.push_back(counts + "; the first are used");
+  if (std::ssize(values) < frames.size() &&
+      selected.has_any({frames.begin + std::ssize(values), frames.end})) {
+    throw Refused("{}; name a dataset with one for each, or choose fewer frames with --frames", counts);
+  }
+  values.resize(frames.size(), NAN);
+}
+
+}  // namespace
+
+void add_gap(std::vector<Gap>& gaps, Range frames, const std::string& cause) {
+  if (!gaps.empty() && gaps.back().frames.end == frames.begin && gaps.back().cause == cause) {
+    gaps.back().frames.end = frames.end;
+  } else {
+    gaps.push_back({frames, cause});
+  }
+}
+
+Stack::Stack(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Stack::Stack(Stack&&) noexcept = default;
+Stack& Stack::operator=(Stack&&) noexcept = default;
+Stack::~Stack() = default;
+
+const StackInfo& Stack::info() const { return state_->info; }
+const std::vector<SourceFile>& Stack::files() const { return state_->files; }
+std::vector<bool> Stack::arrange(std::span<Index> frames) const { return state_->catalogue.arrange(frames); }
+Bytes Stack::describe(std::span<const Index> frames) { return to_wire(state_->catalogue.describe(frames)); }
+
+Origin Stack::origin(Index frame) const {
+  const Index number = state_->catalogue.segment_of(frame);
+  const Segment& segment = state_->catalogue.segments()[number];
+  const Index file = state_->segment_files[number];
+  const Index index = frame - state_->catalogue.frames_of(number).begin;
+  if (!segment.unopened.empty()) {
+    const Index per_file = segment.frames / std::ssize(segment.unopened);
+    return {file + index / per_file, index % per_file};
+  }
+  if (segment.pieces.empty()) return {file, -1};
+  const Piece& piece = segment.pieces.front();
+  return {file, piece.first + index * piece.step};
+}
+
+std::string Stack::name_frame(Index frame) const {
+  const Origin from = origin(frame);
+  const std::string& path = state_->files[from.file].path;
+  const std::string nearby = std::filesystem::path(path).lexically_proximate(std::filesystem::current_path());
+  return fmt::format(
+      "{}, frame {}{}", nearby.starts_with("..") ? path : nearby, frame,
+      from.index == frame || from.index < 0 ? "" : fmt::format(" ({} in that file)", from.index));
+}
+
+std::vector<Gap> Stack::gaps() const {
+  Catalogue& catalogue = state_->catalogue;
+  std::vector<Gap> gaps;
+  for (Index number = 0; number < std::ssize(catalogue.segments()); ++number) {
+    const Segment& segment = catalogue.segments()[number];
+    const Range frames = catalogue.frames_of(number);
+    if (!segment.missing.empty()) add_gap(gaps, frames, segment.missing);
+    for (Index i = 0; i < std::ssize(segment.unopened); ++i) {
+      const Index per_file = segment.frames / std::ssize(segment.unopened);
+      if (state_->files[state_->segment_files[number] + i].size > 0) continue;
+      add_gap(gaps, {frames.begin + i * per_file, frames.begin + (i + 1) * per_file},
+              segment.unopened[i] + " is missing or empty");
+    }
+    if (std::none_of(segment.pieces.begin(), segment.pieces.end(),
+                     [](const Piece& piece) { return piece.array->is_damaged(); }))
+      continue;
+    for (Index frame = frames.begin; frame < frames.end; ++frame) {
+      const std::string error = catalogue.describe({&frame, 1}).groups.front().error;
+      if (!error.empty()) add_gap(gaps, {frame, frame + 1}, error);
+    }
+  }
+  std::erase_if(gaps, [this](const Gap& gap) { return !state_->info.selected.has_any(gap.frames); });
+  return gaps;
+}
+
+Series Stack::read_values(const std::string& spec, Notices& notices) const {
+  const StackInfo& stack = state_->info;
+  if (!spec.starts_with("::")) {
+    Series series = io::read_values(spec);
+    fit_values(series.values, {0, stack.frames}, stack.selected, spec, notices);
+    return series;
+  }
+  Series joined;
+  for (const State::Input& input : state_->inputs) {
+    const Address address{input.address.path, spec.substr(2)};
+    Series series = read_hdf5_values(address, input.address.dataset);
+    const Index first = std::ssize(joined.values);
+    fit_values(series.values, {first, first + input.frames}, stack.selected, address.text(), notices);
+    joined.values.insert(joined.values.end(), series.values.begin(), series.values.end());
+    joined.name = series.name;
+    joined.units = series.units;
+  }
+  return joined;
+}
+
+Reader make_reader(const ReadOptions& options) { return {options, opener_for(options)}; }
+
+MeanImage read_mean_image(const std::string& spec, Notices& notices) {
+  ReadOptions options;
+  options.frames_only = true;
+  MeanImage mean;
+  for (const Address& address : expand_input(spec, options, notices)) {
+    const Contents contents = open_input(address, options, notices);
+    if (mean.frames > 0 && contents.shape != mean.image.shape) {
+      throw Refused("{} is {}, but the images before it are {}; name images of one shape", address.text(),
+                    contents.shape.text(), mean.image.shape.text());
+    }
+    mean.image.shape = contents.shape;
+    visit_frames(contents, address.text(), [&](std::vector<double>& frame) {
+      std::vector<double>& sum = mean.image.values;
+      if (mean.frames++ == 0) return sum.swap(frame);
+      std::transform(sum.begin(), sum.end(), frame.begin(), sum.begin(), std::plus<>());
+    });
+  }
+  if (mean.frames == 0) throw Refused("{} holds no image; check the file", spec);
+  if (mean.frames > 1) {
+    for (double& value : mean.image.values) value /= static_cast<double>(mean.frames);
+    notices.push_back(fmt::format("{} holds {} frames; their mean is used", spec, mean.frames));
+  }
+  return mean;
+}
+
+Image<double> read_image(const std::string& spec, Notices& notices) {
+  return read_mean_image(spec, notices).image;
+}
+
+Series read_values(const std::string& spec) {
+  const Address address = parse_address(spec);
+  if (address.path.empty() || address.dataset.empty())
+    throw Refused("{} names no dataset in a file; write FILE::/path/to/values", spec);
+  return read_hdf5_values(address, std::nullopt);
+}
+
+}  // namespace ringfold::io

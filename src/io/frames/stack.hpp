@@ -1,0 +1,105 @@
+// Inputs as the rest of the program sees them: one stack of frames, whatever files they lie in.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/arguments.hpp"
+#include "io/chunks/reader.hpp"
+#include "io/frames/selection.hpp"
+
+namespace ringfold::io {
+
+/// --read, --raw, --channel, --read-memory, --open-every-file and --frames.
+std::vector<Option> options();
+ReadOptions read_options(const Arguments& arguments);
+
+struct SourceFile {
+  std::string path;  ///< Absolute.
+  Index size = -1;   ///< -1 if it does not exist.
+  Index modified_ns = 0;
+
+  void fields(auto& visit) { visit(path, size, modified_ns); }
+};
+
+struct StackInfo {
+  std::string format;
+  Index frames = 0;    ///< Before --frames.
+  Selection selected;  ///< By --frames.
+  FrameShape shape;
+  PixelType type = PixelType::u32;  ///< Of the first input. Each Frame carries its own.
+  Metadata metadata;                ///< Of all the frames, whatever is selected. Masks are joined.
+  Index reader_bytes = 0;           ///< An upper estimate of one reader's memory.
+
+  void fields(auto& visit) { visit(format, frames, selected, shape, type, metadata, reader_bytes); }
+};
+
+struct Origin {
+  Index file = 0;   ///< In Stack::files().
+  Index index = 0;  ///< Among that file's frames; -1 for a frame that the file lacks.
+};
+
+/// Frames that are known to be lost before anything is read: those of an absent or short data file.
+struct Gap {
+  Range frames;
+  std::string cause;  ///< Names the file.
+};
+
+/// Lives on rank 0. Frame numbers are those of the joined stack, before --frames.
+class Stack {
+ public:
+  struct State;
+  explicit Stack(std::unique_ptr<State> state);
+  Stack(Stack&&) noexcept;
+  Stack& operator=(Stack&&) noexcept;
+  ~Stack();
+
+  const StackInfo& info() const;
+  /// Every file that the frames depend on.
+  const std::vector<SourceFile>& files() const;
+  Origin origin(Index frame) const;
+  /// "scan_data_000003.h5, frame 2041 (41 in that file)": what goes before a Frame's error.
+  std::string name_frame(Index frame) const;
+  /// Those that hold a selected frame. Reading such a frame fails like any other bad frame.
+  std::vector<Gap> gaps() const;
+
+  /// Reorders `frames` so that those which share chunks are neighbours, and otherwise keeps their order.
+  /// The result is true at each position where a group starts. Tasks that are cut only there decode each
+  /// chunk once. With one frame per chunk nothing moves, and every position is true.
+  std::vector<bool> arrange(std::span<Index> frames) const;
+
+  /// A task for Reader::push(). Any frames in any order are right; arranged ones are fastest. Chunks are
+  /// looked up here, not before. A chunk that cannot be found fails its frames on the worker.
+  Bytes describe(std::span<const Index> frames);
+
+  /// One value for each frame of the joined stack, from "FILE::/dataset", or from "::/dataset" in each
+  /// input. Surplus values are dropped with a notice; too few for the selected frames are refused.
+  Series read_values(const std::string& spec, Notices& notices) const;
+
+  State& state() const { return *state_; }
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+/// Expands globs, folders and @lists, and joins the inputs. Throws Refused.
+Stack open_stack(const std::vector<std::string>& inputs, const ReadOptions& options,
+                 std::span<const Slice> frames, Notices& notices);
+
+Reader make_reader(const ReadOptions& options);
+
+/// A mask, dark or flat from any source. Several frames give their mean, with a notice. Throws Refused.
+Image<double> read_image(const std::string& spec, Notices& notices);
+
+struct MeanImage {
+  Image<double> image;
+  Index frames = 0;
+};
+MeanImage read_mean_image(const std::string& spec, Notices& notices);
+
+/// A whole numeric HDF5 dataset, "FILE::/dataset", flattened. Throws Refused.
+Series read_values(const std::string& spec);
+
+}  // namespace ringfold::io

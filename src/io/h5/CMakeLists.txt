@@ -1,0 +1,1 @@
+ringfold_layer(USES base LINKS HDF5::HDF5 MPI::MPI_CXX)

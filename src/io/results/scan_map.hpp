@@ -1,0 +1,22 @@
+// The rows of a result in the shape of the scan, without a second copy of them.
+#pragma once
+
+#include <span>
+
+#include "io/h5/write.hpp"
+#include "io/results/description.hpp"
+#include "io/results/target.hpp"
+
+namespace ringfold::results {
+
+Index points_of(const Scan& scan);
+/// Where a row belongs, counting the scan's points in C order.
+Index point_of(const Scan& scan, Index row);
+
+/// A view of the column, which lies in the same file, with the scan's axes in place of its first.
+h5::VirtualDataset scan_view(const Scan& scan, Index rows, const Column& column);
+
+/// One value for each point of the scan, from one for each row; NaN where the scan was not reached.
+std::vector<double> in_scan_order(const Scan& scan, std::span<const double> values);
+
+}  // namespace ringfold::results

@@ -1,0 +1,177 @@
+#include "io/results/stored_run.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <map>
+
+#include "base/file.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "io/h5/read.hpp"
+#include "io/h5/write.hpp"
+
+namespace ringfold::results {
+namespace {
+
+constexpr const char* group_path = "/entry/ringfold";
+
+Column read_column(hid_t file, const std::string& path, Index rows) {
+  const h5::Handle dataset = h5::open(file, path);
+  const h5::Handle type = h5::own(H5Dget_type(dataset), "cannot read {}", path);
+  const std::vector<Index> shape = h5::shape_of(dataset);
+  if (shape.size() < 2 || shape[0] != rows || H5Tget_class(type) != H5T_FLOAT)
+    throw CorruptData("{} is damaged", path);
+  Column column{
+      path, H5Tget_size(type) == 4 ? PixelType::f32 : PixelType::f64, {shape.begin() + 1, shape.end()}};
+  if (limits::product(column.shape, limits::bins, "bins") == 0) throw CorruptData("{} is empty", path);
+  return column;
+}
+
+StoredRun read_run(hid_t file) {
+  const h5::Handle group = h5::open(file, group_path);
+  StoredRun run;
+  Target& target = run.target;
+  target.run = h5::string_attribute(group, "run").value_or("");
+  if (h5::string_attribute(group, "storage") == "virtual") target.mode = WriteMode::virtual_dataset;
+  const std::vector<Index> rows = h5::shape_of(h5::open(file, status_path));
+  if (rows.size() != 1) throw CorruptData("the status is damaged");
+  target.rows = limits::check(rows[0], limits::frames, "rows");
+  for (const std::string& path : h5::read_strings(h5::open(group, "columns"))) {
+    Column& column = target.columns.emplace_back(read_column(file, path, target.rows));
+    column.row_offset = target.row_bytes;
+    target.row_bytes += ceil_div(column.bytes(), 8) * 8;
+  }
+  const std::vector<std::string> names = h5::read_strings(h5::open(group, "identity_names"));
+  const std::vector<std::string> values = h5::read_strings(h5::open(group, "identity_values"));
+  if (target.columns.empty() || names.size() != values.size()) throw CorruptData("the run is damaged");
+  for (std::size_t index = 0; index < names.size(); ++index)
+    run.identity.emplace_back(names[index], values[index]);
+  find_offsets(file, target);
+  return run;
+}
+
+/// A name may come more than once, as an option may.
+std::map<std::string, std::string> by_name(const NamedTexts& texts) {
+  std::map<std::string, std::string> values;
+  for (const auto& [name, value] : texts) {
+    const auto [place, is_new] = values.emplace(name, value);
+    if (!is_new) place->second += ", " + value;
+  }
+  return values;
+}
+
+std::string shown(const std::string& value) {
+  constexpr std::size_t longest = 300;
+  if (value.empty()) return "empty";
+  return value.size() > longest ? value.substr(0, longest) + "..." : value;
+}
+
+}  // namespace
+
+void write_stored_run(hid_t entry, const StoredRun& run) {
+  const h5::Handle group = h5::create_group(entry, group_path, "NXcollection");
+  h5::set_integer(group, "format_version", format_version);
+  h5::set_string(group, "run", run.target.run);
+  h5::set_string(group, "storage", run.is_virtual() ? "virtual" : "contiguous");
+  std::vector<std::string> paths;
+  paths.reserve(run.target.columns.size());
+  for (const Column& column : run.target.columns) paths.push_back(column.path);
+  h5::write_strings(group, "columns", paths);
+  std::vector<std::string> names;
+  std::vector<std::string> values;
+  for (const auto& [name, value] : run.identity) {
+    names.push_back(name);
+    values.push_back(value);
+  }
+  h5::write_strings(group, "identity_names", names);
+  h5::write_strings(group, "identity_values", values);
+  if (!run.is_virtual()) h5::reserve(group, checksum_path, PixelType::u64, std::array{run.target.rows});
+}
+
+void find_offsets(hid_t file, Target& target) {
+  if (target.mode == WriteMode::virtual_dataset) return;
+  // A finished result may have been repacked since, and then has no offsets; it does not need any.
+  auto offset = [&](const std::string& path) {
+    return static_cast<Index>(H5Dget_offset(h5::open(file, path)));
+  };
+  for (Column& column : target.columns) column.file_offset = offset(column.path);
+  target.status_offset = offset(status_path);
+  target.checksum_offset = offset(checksum_path);
+}
+
+void check_format_version(hid_t file) {
+  const h5::Handle group = h5::try_open(file, group_path);
+  const double version = group.valid() ? h5::number_attribute(group, "format_version").value_or(0) : 0;
+  if (version > format_version) {
+    throw Refused("{} has format version {:g}, and this ringfold reads up to {}; use a newer ringfold",
+                  h5::file_of(file), version, format_version);
+  }
+}
+
+std::optional<StoredRun> read_stored_run(const std::string& path) {
+  // A file that the system cannot read must not pass for a damaged one, which may be replaced.
+  File(path).close();
+  auto expect_damage = [&](const Error& error) {
+    for (const int code : {EIO, ESTALE, ETIMEDOUT}) {
+      if (std::string_view(error.what()).find(std::generic_category().message(code)) !=
+          std::string_view::npos) {
+        throw IoError(code, "cannot read " + path);
+      }
+    }
+    return std::nullopt;
+  };
+  h5::Handle file;
+  try {
+    file = h5::open_file(path);
+  } catch (const Error& error) {
+    return expect_damage(error);
+  }
+  check_format_version(file);
+  try {
+    return read_run(file);
+  } catch (const Error& error) {
+    return expect_damage(error);
+  }
+}
+
+std::vector<RowStatus> read_statuses(hid_t file) {
+  const h5::Handle dataset = h5::open(file, status_path);
+  const std::vector<Index> shape = h5::shape_of(dataset);
+  std::vector<RowStatus> statuses(limits::product(shape, limits::frames, h5::file_of(file) + ": rows"));
+  h5::read_box(dataset, std::array<Index, 1>{}, shape, PixelType::u8,
+               std::as_writable_bytes(std::span(statuses)));
+  return statuses;
+}
+
+StatusCounts count_statuses(const std::string& result) {
+  const std::vector<RowStatus> statuses = read_statuses(h5::open_file(result));
+  const Index good = std::count(statuses.begin(), statuses.end(), RowStatus::good);
+  const Index pending = std::count(statuses.begin(), statuses.end(), RowStatus::pending);
+  return {good, std::ssize(statuses) - good - pending, pending};
+}
+
+std::string identity_changes(const NamedTexts& before, const NamedTexts& now) {
+  if (before == now) return {};
+  const std::map<std::string, std::string> old_values = by_name(before);
+  std::map<std::string, std::string> new_values = by_name(now);
+  std::vector<std::string> changes;
+  for (const auto& [name, value] : old_values) {
+    const auto found = new_values.extract(name);
+    if (!found) {
+      changes.push_back(fmt::format("{} was {} and is now left out", name, shown(value)));
+    } else if (found.mapped() != value) {
+      changes.push_back(fmt::format("{} was {} and is now {}", name, shown(value), shown(found.mapped())));
+    }
+  }
+  for (const auto& [name, value] : new_values)
+    changes.push_back(fmt::format("{} is new ({})", name, shown(value)));
+  constexpr std::size_t most_shown = 6;
+  if (changes.size() > most_shown + 1) {
+    changes[most_shown] = fmt::format("{} more things differ", changes.size() - most_shown);
+    changes.resize(most_shown + 1);
+  }
+  return join(changes, "; ");
+}
+
+}  // namespace ringfold::results

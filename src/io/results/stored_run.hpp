@@ -1,0 +1,44 @@
+// /entry/ringfold: what a result, finished or not, says about the run that makes it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "io/h5/handle.hpp"
+#include "io/results/description.hpp"
+#include "io/results/target.hpp"
+
+namespace ringfold::results {
+
+inline constexpr const char* status_path = "/entry/frames/status";
+inline constexpr const char* checksum_path = "/entry/ringfold/checksum";
+
+struct StoredRun {
+  Target target;  ///< Without folder and attempt. The mode is virtual_dataset or else subfiles.
+  NamedTexts identity;
+
+  bool is_virtual() const { return target.mode == WriteMode::virtual_dataset; }
+};
+
+void write_stored_run(hid_t entry, const StoredRun& run);
+/// Fills in where the rows, statuses and checksums lie in a file that has been laid out.
+void find_offsets(hid_t file, Target& target);
+
+/// Empty where the file is not a result of ringfold, or is damaged. Throws Refused for a newer format.
+std::optional<StoredRun> read_stored_run(const std::string& path);
+/// Throws Refused for a file of a newer format.
+void check_format_version(hid_t file);
+
+std::vector<RowStatus> read_statuses(hid_t file);
+
+struct StatusCounts {
+  Index good = 0;
+  Index skipped = 0;
+  Index pending = 0;
+};
+StatusCounts count_statuses(const std::string& result);
+
+/// "--npt was 1000 and is now 500; ...", or nothing where the two agree.
+std::string identity_changes(const NamedTexts& before, const NamedTexts& now);
+
+}  // namespace ringfold::results

@@ -1,0 +1,71 @@
+// What any rank needs to know to write, check or merge rows. Small enough to send to all of them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/pixel_type.hpp"
+#include "base/types.hpp"
+
+namespace ringfold::results {
+
+/// Of results and of subfiles. Raise it when an older program would misread a new file.
+inline constexpr Index format_version = 1;
+
+enum class WriteMode : std::uint8_t { subfiles, collective, virtual_dataset };
+
+/// The values of /entry/frames/status. Stored in files, so they never change.
+enum class RowStatus : std::uint8_t {
+  good = 0,
+  corrupt = 1,      ///< The frame's bytes do not decode, or are cut short.
+  missing = 2,      ///< Its file or chunk does not exist.
+  unreadable = 3,   ///< The system could not read it.
+  bad_monitor = 4,  ///< Its monitor is zero or not a number.
+  pending = 255,    ///< Not integrated yet.
+};
+
+/// One dataset with an entry for each row.
+struct Column {
+  std::string path;                 ///< In the result.
+  PixelType type = PixelType::f32;  ///< f32 or f64.
+  std::vector<Index> shape;         ///< Of one row.
+  Index row_offset = 0;             ///< Within a row in memory.
+  Index file_offset = 0;            ///< Of row 0, in the unfinished result.
+
+  Index elements() const {
+    Index count = 1;
+    for (const Index extent : shape) count *= extent;
+    return count;
+  }
+  Index bytes() const { return elements() * size_of(type); }
+  /// The shape of a dataset that holds this many rows.
+  std::vector<Index> shape_with(Index rows) const {
+    std::vector<Index> whole = shape;
+    whole.insert(whole.begin(), rows);
+    return whole;
+  }
+  void fields(auto& visit) { visit(path, type, shape, row_offset, file_offset); }
+};
+
+struct Target {
+  std::string folder;   ///< OUTPUT.parts, which holds the subfiles and the unfinished result.
+  std::string run;      ///< Begins the name of each file of this run, through all its attempts.
+  std::string attempt;  ///< Keeps this job's subfile names apart from those of earlier jobs.
+  std::string owner_host;
+  WriteMode mode = WriteMode::subfiles;
+  Index rows = 0;
+  Index row_bytes = 0;
+  std::vector<Column> columns;
+  Index status_offset = 0;  ///< In the unfinished result.
+  Index checksum_offset = 0;
+
+  /// A small result keeps its subfiles until it is in place, which saves all syncs but the last two.
+  bool is_small() const { return rows <= (Index{8} << 20) / row_bytes; }
+  std::string unfinished_path() const { return folder + "/" + run + ".partial"; }
+  void fields(auto& visit) {
+    visit(folder, run, attempt, owner_host, mode, rows, row_bytes, columns, status_offset, checksum_offset);
+  }
+};
+
+}  // namespace ringfold::results

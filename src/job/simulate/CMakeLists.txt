@@ -1,0 +1,1 @@
+ringfold_layer(HOT USES job/convert)

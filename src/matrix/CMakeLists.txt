@@ -1,1 +1,0 @@
-ringfold_layer(matrix USES geometry)

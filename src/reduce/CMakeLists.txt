@@ -1,1 +1,0 @@
-ringfold_layer(reduce USES convert kernel)

@@ -1,1 +1,0 @@
-ringfold_layer(schedule USES base)

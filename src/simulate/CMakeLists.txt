@@ -1,1 +1,0 @@
-ringfold_layer(simulate USES convert geometry)

@@ -1,1 +1,0 @@
-ringfold_layer(sink USES base h5)

@@ -1,2 +1,0 @@
-find_package(Threads REQUIRED)
-ringfold_layer(stack USES codec LINKS Threads::Threads)
