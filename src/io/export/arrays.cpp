@@ -45,21 +45,29 @@ std::vector<SmallArray> small_arrays(const Request& request) {
   return arrays;
 }
 
+Index rows_in_chunk(const results::Column& column, Index rows) {
+  return std::clamp<Index>((Index{4} << 20) / column.bytes(), 1, rows);
+}
+
+Bytes read_chunk(const Request& request, const results::Column& column, Index first) {
+  const std::span<const Index> rest = request.rows.subspan(first);
+  Bytes chunk;
+  request.result.read_rows(
+      column, rest.first(rows_in_chunk(column, std::ssize(rest))), column.type,
+      [&](Range, ByteView values) { chunk.insert(chunk.end(), values.begin(), values.end()); });
+  return chunk;
+}
+
 void write_zarr_column(const Request& request, const results::Column& column, const std::string& folder) {
   const Index rows = std::ssize(request.rows);
-  const Index chunk_rows = std::clamp<Index>((Index{4} << 20) / column.bytes(), 1, rows);
+  const Index chunk_rows = rows_in_chunk(column, rows);
   std::vector<std::string> dimensions{"frame"};
   for (const results::Axis& axis : request.result.pattern().axes) dimensions.push_back(axis.name);
   io::ZarrWriter writer(fmt::format("{}/{}", folder, file_name_of(column.path)),
                         {column.shape_with(rows), column.shape_with(chunk_rows), column.type});
   writer.create({{"_ARRAY_DIMENSIONS", dimensions}});  // xarray's name for them.
-  for (Index first = 0; first < rows; first += chunk_rows) {
-    Bytes chunk;
-    request.result.read_rows(
-        column, request.rows.subspan(first, std::min(chunk_rows, rows - first)), column.type,
-        [&](Range, ByteView values) { chunk.insert(chunk.end(), values.begin(), values.end()); });
-    writer.write_chunk(first / chunk_rows, chunk);
-  }
+  for (Index first = 0; first < rows; first += chunk_rows)
+    writer.write_chunk(first / chunk_rows, read_chunk(request, column, first));
 }
 
 /// HyperSpy calibrates an axis by an offset and a scale; positions that are uneven keep their numbers.
@@ -143,17 +151,14 @@ void fill_signal(File& file, Index offset, const results::Result& result, const 
 
 void write_npz(const Request& request) {
   results::StagedOutput output(request.path, request.overwrite, {request.result.path()});
-  io::NpzWriter writer(output.path());
+  std::vector<io::NpzArray> arrays;
   for (const results::Column& column : request.result.columns()) {
-    writer.begin(file_name_of(column.path), column.type, column.shape_with(std::ssize(request.rows)));
-    request.result.read_rows(column, request.rows, column.type,
-                             [&](Range, ByteView values) { writer.append(values); });
+    arrays.push_back({file_name_of(column.path), column.type, column.shape_with(std::ssize(request.rows)),
+                      [&](Index first) { return read_chunk(request, column, first); }});
   }
-  for (const SmallArray& array : small_arrays(request)) {
-    writer.begin(array.name, array.type, array.shape());
-    writer.append(array.values);
-  }
-  writer.close();
+  for (const SmallArray& array : small_arrays(request))
+    arrays.push_back({array.name, array.type, array.shape(), [array](Index) { return array.values; }});
+  io::write_npz(output.path(), arrays);
   output.commit();
 }
 

@@ -26,6 +26,7 @@ class Ringfold(CMakePackage):  # type: ignore[misc]
     depends_on("hwloc@2.1:")
     depends_on("libdeflate")
     depends_on("libtiff@4.1:")
+    depends_on("libzip@1.5:")
     depends_on("lz4")
     depends_on("mpi@3:")
     depends_on("nlohmann-json@3.9:")
