@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(ringfold VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Azimuthal integration of X-ray detector stacks, under MPI")
 
+option(RINGFOLD_MPI "Build for MPI and parallel HDF5; otherwise for one process and serial HDF5" ON)
 option(RINGFOLD_UNITY "Compile the files of each folder as one, which makes a clean build quicker" ON)
 option(RINGFOLD_TESTS "Build the tests (needs GoogleTest)" OFF)
 option(RINGFOLD_WERROR "Treat compiler warnings as errors" OFF)
@@ -28,7 +29,7 @@ if(RINGFOLD_SANITIZERS)
 endif()
 
 find_package(PkgConfig REQUIRED)
-include(src/layers.cmake)
+include(tools/packaging/layers.cmake)
 add_subdirectory(src)
 include(tools/packaging/install.cmake)
 

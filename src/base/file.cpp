@@ -122,18 +122,16 @@ Index File::read_some(Index offset, std::span<std::byte> into) const {
 }
 
 void File::read(Index offset, std::span<std::byte> into) const {
-  if (read_some(offset, into) < std::ssize(into)) {
+  if (read_some(offset, into) < std::ssize(into))
     throw CorruptData("{} is cut short: it has {} bytes, but {} are expected at offset {}", path_, size(),
                       into.size(), offset);
-  }
 }
 
 Bytes File::read(Index offset, Index size) const {
   const Index available = this->size();
-  if (offset < 0 || size < 0 || offset > available || size > available - offset) {
+  if (offset < 0 || size < 0 || offset > available || size > available - offset)
     throw CorruptData("{} is cut short: it has {} bytes, but {} are expected at offset {}", path_, available,
                       size, offset);
-  }
   Bytes bytes(size);
   read(offset, bytes);
   return bytes;
@@ -269,9 +267,8 @@ void sync_directory(const std::string& path) {
 }
 
 void replace_file(const std::string& path, ByteView bytes) {
-  if (const auto found = file_status(path); found && !found->is_regular) {
+  if (const auto found = file_status(path); found && !found->is_regular)
     throw Refused("cannot write {}: it exists and is not a regular file; choose another name", path);
-  }
   const std::string temporary = fmt::format("{}.{}.tmp", path, ::getpid());
   try {
     File file(temporary, File::Mode::create);

@@ -1,12 +1,7 @@
 // The one door to POSIX files. Every failure is an IoError that names the file.
 #pragma once
 
-#include <optional>
-#include <span>
-#include <string>
-#include <string_view>
 #include <utility>
-#include <vector>
 
 #include "base/types.hpp"
 

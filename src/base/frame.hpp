@@ -1,10 +1,7 @@
 // A frame on its way from a reader to the kernel.
 #pragma once
 
-#include <string>
-
 #include "base/pixel_type.hpp"
-#include "base/types.hpp"
 
 namespace ringfold {
 

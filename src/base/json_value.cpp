@@ -5,7 +5,6 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "base/option_table.hpp"
 #include "base/text.hpp"
 
 namespace ringfold {
@@ -64,10 +63,9 @@ JsonValue JsonValue::parse(std::string_view text, const std::string& name) {
   const std::string strict = quote_non_finite(text);
   int keys = 0;
   const auto check_size = [&](int depth, Json::parse_event_t event, const Json& /*value*/) {
-    if (depth > max_depth || (event == Json::parse_event_t::key && ++keys > max_keys)) {
+    if (depth > max_depth || (event == Json::parse_event_t::key && ++keys > max_keys))
       throw Refused("{}: JSON with more than {} levels or {} keys; check that it is the right file", name,
                     max_depth, max_keys);
-    }
     return true;
   };
   try {
@@ -120,18 +118,16 @@ std::string JsonValue::text() const {
 std::vector<JsonValue> JsonValue::list() const {
   if (!is_list()) refuse_kind("a list in [brackets]");
   std::vector<JsonValue> items;
-  for (const Json& item : *node_->value) {
+  for (const Json& item : *node_->value)
     items.push_back(JsonValue(node_->child(item, fmt::format("[{}]", items.size()))));
-  }
   return items;
 }
 
 std::vector<JsonValue> JsonValue::pair() const {
   auto items = list();
-  if (items.size() != 2) {
+  if (items.size() != 2)
     refuse("expected two values, found {}{}", items.size(),
            items.size() > 2 ? "; is there a decimal comma?" : "");
-  }
   return items;
 }
 

@@ -1,9 +1,6 @@
 // Bounds on what an input may claim, far above real use. They are checked before anything is allocated.
 #pragma once
 
-#include <span>
-#include <string_view>
-
 #include "base/error.hpp"
 #include "base/types.hpp"
 
@@ -20,11 +17,16 @@ inline constexpr Index bins = Index{1} << 26;           ///< Of one result: radi
 
 /// Refuses a count outside 0..limit. `what` is a plural that starts with the file: "a.edf: header bytes".
 inline Index check(Index count, Index limit, std::string_view what) {
-  if (count < 0 || count > limit) {
+  if (count < 0 || count > limit)
     throw Refused("{} number {}, outside the limit of {}; check that the file or the value is what you meant",
                   what, count, limit);
-  }
   return count;
+}
+
+inline Index within(Index value, Index least, Index most, std::string_view what) {
+  if (value < least || value > most)
+    throw Refused("{}: {} is outside the limits of {} to {}", what, value, least, most);
+  return value;
 }
 
 /// The product of `extents`, refused likewise, and never overflowing.

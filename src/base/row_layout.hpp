@@ -1,11 +1,7 @@
 // What one result row holds, as bytes. The kernel fills rows, and the sinks store them.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "base/pixel_type.hpp"
-#include "base/types.hpp"
 
 namespace ringfold {
 
@@ -16,11 +12,7 @@ struct RowField {
   std::vector<Index> shape;         ///< Of one row: {radial} or {azimuthal, radial}.
   Index offset = 0;                 ///< In bytes from the start of the row; a multiple of 8.
 
-  Index elements() const {
-    Index count = 1;
-    for (const Index extent : shape) count *= extent;
-    return count;
-  }
+  Index elements() const { return product(shape); }
   Index bytes() const { return elements() * size_of(type); }
   bool operator==(const RowField&) const = default;
   void fields(auto& visit) { visit(output, name, type, shape, offset); }

@@ -1,11 +1,6 @@
 // Text as people save and type it.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "base/types.hpp"
 
 namespace ringfold {
@@ -32,10 +27,28 @@ std::optional<Index> to_integer(std::string_view text);
 double parse_number(std::string_view text, std::string_view what);
 Index parse_integer(std::string_view text, std::string_view what);
 
+/// Positive counts with commas between them.
+std::vector<Index> parse_extents(std::string_view text, std::string_view what);
+
 /// The shortest text that reads back as the same number.
 std::string number_text(double value);
 
 /// In quotes for a message: cut short if long, with control characters replaced.
 std::string in_quotes(std::string_view text);
+
+/// "0.42 s", "3 min 07 s", "2 h 05 min".
+std::string duration_text(double seconds);
+/// "512 B", "1.4 MB", in powers of 1000.
+std::string size_text(Index bytes);
+/// "1 frame", "2 frames".
+std::string counted(Index count, std::string_view noun);
+/// "4 x 512 x 512".
+std::string extents_text(std::span<const Index> extents, std::string_view separator = " x ");
+/// One word for the shell, whatever it holds.
+std::string shell_word(std::string_view text);
+
+/// "; did you mean PREFIXword?" for the candidate nearest to `word`, or nothing when none is near.
+std::string suggestion(std::string_view word, const std::vector<std::string>& candidates,
+                       std::string_view prefix = "");
 
 }  // namespace ringfold

@@ -4,7 +4,6 @@
 #pragma once
 
 #include <cstring>
-#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -15,7 +14,7 @@ namespace ringfold {
 namespace wire {
 
 template <class T>
-concept Scalar = std::is_arithmetic_v<T> || std::is_enum_v<T>;
+concept Scalar = std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_pointer_v<T>;
 
 /// Walks a value down to its scalars. `Transfer` moves raw bytes in one direction or the other.
 template <class Transfer>

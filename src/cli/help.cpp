@@ -1,11 +1,10 @@
 #include "cli/help.hpp"
 
 #include <sstream>
-#include "base/option_table.hpp"
 #include "base/text.hpp"
+#include "cli/options/options.hpp"
 #include "compute/kernel/engine.hpp"
 #include "io/h5/handle.hpp"
-#include "mpi/session.hpp"
 
 namespace ringfold::cli {
 namespace {
@@ -39,14 +38,14 @@ std::string usage_line(const Command& command) {
 }
 
 std::string option_label(const Option& option) {
-  const auto letter = short_name(option);
-  return fmt::format("{}--{}{}{}", letter.empty() ? "" : "-" + letter + ", ", long_name(option),
+  const auto letter = option.name.substr(std::min(option.long_name().size() + 1, option.name.size()));
+  return fmt::format("{}--{}{}{}", letter.empty() ? "" : "-" + letter + ", ", option.long_name(),
                      option.value.empty() ? "" : " ", option.value);
 }
 
 std::string option_help(const Option& option) {
   const bool says_so = option.help.find("epeat") != std::string::npos;
-  return option.help + (option.repeatable && !says_so ? " (repeatable)" : "");
+  return option.help + (option.is(Option::repeatable) && !says_so ? " (repeatable)" : "");
 }
 
 std::string program_help(const std::vector<Command>& commands) {
@@ -66,18 +65,18 @@ std::string program_help(const std::vector<Command>& commands) {
 
 std::string command_help(const Command& command) {
   std::string text = fmt::format("{}\n\nUsage: {}\n", command.summary, usage_line(command));
-  if (!command.options.empty()) text += "\nOptions:\n";
+  if (!command.options.empty() && !command.options[0].is_heading()) text += "\nOptions:\n";
   for (const auto& option : command.options)
-    text += two_columns(option_label(option), option_help(option), 30);
+    text += option.is_heading() ? fmt::format("\n{}:\n", option.help)
+                                : two_columns(option_label(option), option_help(option), 30);
   if (!command.examples.empty()) text += "\nExamples:\n";
   for (const auto& example : command.examples) text += fmt::format("  {}\n", example);
   return text;
 }
 
-std::string version_text() {
-  return fmt::format("ringfold {}\nMPI:  {}\nHDF5: {}\nSIMD: {} (in use: {})\n", version(),
-                     mpi::mpi_version(), h5::library_version(), join(kernel::simd_targets(), " "),
-                     kernel::simd_target());
+std::string version_text(const std::string& mpi_version) {
+  return fmt::format("ringfold {}\nMPI:  {}\nHDF5: {}\nSIMD: {} (in use: {})\n", version(), mpi_version,
+                     h5::library_version(), join(kernel::simd_targets(), " "), kernel::simd_target());
 }
 
 }  // namespace ringfold::cli

@@ -1,8 +1,5 @@
-// The text of --help and --version.
+// The commands and their options as text: for --help, and in the forms that other programs show.
 #pragma once
-
-#include <string>
-#include <vector>
 
 #include "cli/command.hpp"
 
@@ -19,6 +16,12 @@ std::string option_help(const Option& option);
 
 std::string program_help(const std::vector<Command>& commands);
 std::string command_help(const Command& command);
-std::string version_text();
+std::string version_text(const std::string& mpi_version);
+
+std::string man_page(const std::vector<Command>& commands);
+std::string bash_completion(const std::vector<Command>& commands);
+
+/// docs/options.md
+std::string markdown_page(const std::vector<Command>& commands);
 
 }  // namespace ringfold::cli

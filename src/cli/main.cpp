@@ -1,40 +1,42 @@
 #include <algorithm>
 #include <iostream>
 
-#include "base/option_table.hpp"
-#include "cli/command.hpp"
+#include "base/text.hpp"
+#include "cli/console.hpp"
 #include "cli/help.hpp"
-#include "cli/messages.hpp"
-#include "cli/parse.hpp"
-#include "cli/reference.hpp"
+#include "cli/signals.hpp"
 #include "io/h5/handle.hpp"
+
+#ifdef RINGFOLD_MPI
 #include "mpi/session.hpp"
+#else
+namespace ringfold::mpi {
+
+bool is_first_rank() { return true; }
+std::string library_version() { return "none"; }
+
+int run_program(const std::function<ExitCode(job::Team&)>& body, void (*print_error)(const std::string&)) {
+  job::Team alone;
+  ExitCode code = ExitCode::done;
+  const auto failure = attempt([&] { code = body(alone); });
+  if (failure) print_error(failure->message);
+  return static_cast<int>(failure ? failure->code : code);
+}
+
+}  // namespace ringfold::mpi
+#endif
 
 namespace ringfold::cli {
 namespace {
 
 bool asks_for_help(const std::string& word) { return word == "--help" || word == "-h"; }
 
-ExitCode show(const std::string& text) {
-  if (speaks()) std::cout << text;
-  return ExitCode::done;
-}
-
 const Command& find_command(const std::vector<Command>& commands, const std::string& name) {
   std::vector<std::string> names;
   for (const auto& command : commands) {
-    if (command.name == name) return command;
-    names.push_back(command.name);
+    if (names.emplace_back(command.name) == name) return command;
   }
   throw Refused("there is no command '{}'{} (see ringfold --help)", name, suggestion(name, names));
-}
-
-Arguments arguments_for(const Command& command, const std::vector<std::string>& words) {
-  try {
-    return parse_arguments(command.options, words);
-  } catch (const Refused& error) {
-    throw Refused("{} (see ringfold {} --help)", error.what(), command.name);
-  }
 }
 
 std::string reference(const std::vector<Command>& commands, const std::string& format) {
@@ -44,25 +46,26 @@ std::string reference(const std::vector<Command>& commands, const std::string& f
   throw Refused("--reference takes man|bash-completion|markdown");
 }
 
-ExitCode dispatch(const std::vector<std::string>& words) {
+ExitCode dispatch(job::Team& team, const std::vector<std::string>& words) {
+  const auto show = [&](const std::string& text) {
+    if (team.is_root()) std::cout << text;
+    return ExitCode::done;
+  };
   const auto commands = all_commands();
   if (words.empty()) throw Refused("name a command\n\n{}", program_help(commands));
   if (asks_for_help(words[0])) return show(program_help(commands));
-  if (words[0] == "--version") return show(version_text());
+  if (words[0] == "--version") return show(version_text(mpi::library_version()));
   if (words[0] == "--reference") return show(reference(commands, words.size() == 2 ? words[1] : ""));
 
   const Command& command = find_command(commands, words[0]);
   const std::vector<std::string> rest(words.begin() + 1, words.end());
-  if (std::any_of(rest.begin(), std::find(rest.begin(), rest.end(), "--"), asks_for_help)) {
+  if (std::any_of(rest.begin(), std::find(rest.begin(), rest.end(), "--"), asks_for_help))
     return show(command_help(command));
-  }
-  return command.run(arguments_for(command, rest));
-}
-
-ExitCode dispatch_and_flush(const std::vector<std::string>& words) {
-  const ExitCode code = dispatch(words);
-  if (!std::cout.flush()) throw Failed("cannot write to standard output");
-  return code;
+  Arguments arguments;
+  if (const auto failure = attempt([&] { arguments = parse_arguments(command.options, rest); }))
+    throw Refused("{} (see ringfold {} --help)", failure->message, command.name);
+  apply_options(command.options, arguments);
+  return command.run(team, arguments);
 }
 
 }  // namespace
@@ -72,6 +75,12 @@ int main(int argc, char** argv) {
   using namespace ringfold;
   const std::vector<std::string> words(argv + 1, argv + argc);
   h5::start_library();
-  return mpi::run_program([&words] { return cli::dispatch_and_flush(words); },
-                          [](const std::string& message) { cli::print_error(message); });
+  cli::install_signal_handlers(mpi::is_first_rank());
+  const auto body = [&words](job::Team& team) {
+    const ExitCode code = cli::dispatch(team, words);
+    if (!std::cout.flush()) throw Failed("cannot write to standard output");
+    return code;
+  };
+  return mpi::run_program(body,
+                          [](const std::string& message) { cli::print_line("ringfold: error: " + message); });
 }

@@ -1,11 +1,10 @@
-#include "cli/reference.hpp"
+#include "cli/help.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "base/option_table.hpp"
 #include "base/text.hpp"
-#include "cli/help.hpp"
+#include "cli/options/options.hpp"
 
 namespace ringfold::cli {
 namespace {
@@ -21,7 +20,7 @@ constexpr std::array<std::pair<ExitCode, const char*>, 5> exit_codes{{
 /// A command with its options sorted for a page that holds all commands.
 struct Section {
   const Command& command;
-  std::vector<Option> own;
+  Options own;
   std::vector<std::string> shared;  ///< The names of those that `integrate` explains in the same words.
 };
 
@@ -34,10 +33,11 @@ std::vector<Section> sections_of(const std::vector<Command>& commands) {
     if (&command == &first) continue;
     Section section{command, {}, {}};
     for (const auto& option : command.options) {
+      if (option.is_heading()) continue;
       if (std::any_of(first.options.begin(), first.options.end(), [&option](const Option& other) {
             return other.name == option.name && other.help == option.help;
           })) {
-        section.shared.push_back("--" + long_name(option));
+        section.shared.push_back("--" + option.long_name());
       } else {
         section.own.push_back(option);
       }
@@ -64,7 +64,9 @@ std::string man_section(const Section& section) {
   const Command& command = section.command;
   std::string text = fmt::format(".SS {}{}", roff(usage_line(command)), roff(command.summary));
   for (const auto& option : section.own) {
-    text += fmt::format(".TP\n.B {}{}", roff(option_label(option)), roff(option_help(option)));
+    text += option.is_heading()
+                ? ".PP\n.I " + roff(option.help)
+                : fmt::format(".TP\n.B {}{}", roff(option_label(option)), roff(option_help(option)));
   }
   if (!section.shared.empty()) text += ".PP\n" + roff("As for integrate: " + join(section.shared, ", "));
   for (const auto& example : command.examples) text += fmt::format(".PP\n.EX\n{}.EE\n", roff(example));
@@ -74,16 +76,17 @@ std::string man_section(const Section& section) {
 /// Arms of a `case` on "COMMAND PREVIOUS-WORD".
 std::string completion_arms(const Command& command) {
   std::string arms;
-  const auto actions = choices_of({"", split(command.operands, ' ').front(), ""});
+  const auto actions = Option{"", split(command.operands, ' ').front(), ""}.choices();
   if (!actions.empty())
     arms += fmt::format("    '{} {}') words='{}' ;;\n", command.name, command.name, join(actions, " "));
   std::string names = "--help";
   for (const auto& option : command.options) {
-    names += " --" + long_name(option);
-    const auto choices = choices_of(option);
+    if (option.is_heading()) continue;
+    names += " --" + option.long_name();
+    const auto choices = option.choices();
     if (choices.empty()) continue;
     arms +=
-        fmt::format("    '{} --{}') words='{}' ;;\n", command.name, long_name(option), join(choices, " "));
+        fmt::format("    '{} --{}') words='{}' ;;\n", command.name, option.long_name(), join(choices, " "));
   }
   return fmt::format("{}    '{} '*) [[ $2 == -* ]] && words='{}' ;;\n", arms, command.name, names);
 }
@@ -92,8 +95,10 @@ std::string markdown_section(const Section& section) {
   const Command& command = section.command;
   std::string text =
       fmt::format("\n## {}\n\n{}\n\n```text\n{}\n```\n", command.name, command.summary, usage_line(command));
-  if (!section.own.empty()) text += "\n| option | meaning |\n|---|---|\n";
   for (const auto& option : section.own) {
+    if (option.is_heading()) text += fmt::format("\n### {}\n", option.help);
+    if (option.is_heading() || &option == section.own.data()) text += "\n| option | meaning |\n|---|---|\n";
+    if (option.is_heading()) continue;
     text += fmt::format("| `{}` | {} |\n", escaped(option_label(option), "|"),
                         escaped(option_help(option), "|*<"));
   }
@@ -119,9 +124,8 @@ COMMAND [options]
 )");
   for (const auto& section : sections_of(commands)) text += man_section(section);
   text += ".SH EXIT STATUS\n";
-  for (const auto& [code, meaning] : exit_codes) {
+  for (const auto& [code, meaning] : exit_codes)
     text += fmt::format(".TP\n.B {}\n{}", static_cast<int>(code), roff(meaning));
-  }
   return text + ".SH SEE ALSO\nThe manual, in share/doc/ringfold under the installation's prefix.\n";
 }
 
@@ -156,9 +160,8 @@ the last value holds. Errors and progress go to standard error.
 | exit code | meaning |
 |---|---|
 )";
-  for (const auto& [code, meaning] : exit_codes) {
+  for (const auto& [code, meaning] : exit_codes)
     text += fmt::format("| {} | {} |\n", static_cast<int>(code), meaning);
-  }
   for (const auto& section : sections_of(commands)) text += markdown_section(section);
   return text;
 }

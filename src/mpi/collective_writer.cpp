@@ -1,5 +1,4 @@
-#include "mpi/collective_writer.hpp"
-
+// Writing through parallel HDF5.
 #include <algorithm>
 #include <cstring>
 #include <numeric>
@@ -10,9 +9,24 @@
 #include "io/results/row_set.hpp"
 #include "io/results/stored_run.hpp"
 #include "io/results/unfinished.hpp"
+#include "mpi/mpi_team.hpp"
 
-namespace ringfold::results {
+namespace ringfold::mpi {
 namespace {
+
+using namespace results;
+
+/// Hints under which a collective write that fails does so on every rank, as HDF5 would otherwise hang.
+MPI_Info io_hints() {
+  static MPI_Info hints = [] {
+    MPI_Info made = MPI_INFO_NULL;
+    MPI_Info_create(&made);
+    // Left to choose, ROMIO lets ranks write on their own, and then tells only the one that failed.
+    MPI_Info_set(made, "romio_cb_write", "enable");
+    return made;
+  }();
+  return hints;
+}
 
 /// A dataset with one entry a row, and the entries that wait for the next round.
 struct Pending {
@@ -25,10 +39,9 @@ struct Pending {
 
   void keep_only(std::span<const Index> order) {
     Bytes kept(order.size() * entry_bytes);
-    for (std::size_t index = 0; index < order.size(); ++index) {
+    for (std::size_t index = 0; index < order.size(); ++index)
       std::memcpy(kept.data() + index * entry_bytes, entries.data() + order[index] * entry_bytes,
                   entry_bytes);
-    }
     entries = std::move(kept);
   }
 
@@ -50,46 +63,99 @@ struct Pending {
   }
 };
 
-}  // namespace
+class ParallelWriter final : public CollectiveWriter {
+ public:
+  ParallelWriter(const Target& destination, const MpiTeam& team, MPI_Comm communicator)
+      : target_(destination), skipped_(destination, team.rank(), team.size()) {
+    const std::string path = target_.unfinished_path();
+    const h5::Handle access = h5::own(H5Pcreate(H5P_FILE_ACCESS), "cannot open {}", path);
+    h5::check(H5Pset_fapl_mpio(access, communicator, io_hints()), "cannot open {}", path);
+    // Closing rewrites the superblock. Were that to fail on one rank alone, the others would wait for ever.
+    h5::check(H5Pset_coll_metadata_write(access, true), "cannot open {}", path);
+    transfer_ = h5::own(H5Pcreate(H5P_DATASET_XFER), "cannot open {}", path);
+    h5::check(H5Pset_dxpl_mpio(transfer_, H5FD_MPIO_COLLECTIVE), "cannot open {}", path);
+    file_ = h5::own(H5Fopen(path.c_str(), H5F_ACC_RDWR, access), "cannot open {} through MPI-IO", path);
+    for (const Column& column : target_.columns)
+      pending_.push_back({h5::open(file_, column.path), column.type, column.bytes()});
+    pending_.push_back({h5::open(file_, checksum_path), PixelType::u64, 8});
+    pending_.push_back({h5::open(file_, status_path), PixelType::u8, 1});
+  }
 
-struct CollectiveWriter::State {
-  Target target;
-  RowWriter skipped;  ///< Bad frames take the way through subfiles, which lets a good row win over them.
-  h5::Handle file{};
-  h5::Handle transfer{};
-  std::vector<Pending> pending{};  ///< The columns, the checksums and the statuses, in the order of writing.
-  std::vector<Index> rows{};
-  std::vector<Range> written{};
+  ~ParallelWriter() override {
+    for (Pending& one : pending_) one.dataset.release();
+    file_.release();
+  }
 
+  void write(std::span<const RowLabel> labels, ByteView bytes) override {
+    for (Index index = 0; index < std::ssize(labels); ++index) {
+      const RowLabel& label = labels[index];
+      const ByteView row = bytes.subspan(index * target_.row_bytes, target_.row_bytes);
+      if (label.status != RowStatus::good) {
+        skipped_.write({&label, 1}, row);
+        continue;
+      }
+      auto next = pending_.begin();
+      for (const Column& column : target_.columns)
+        (next++)->add(row.subspan(column.row_offset, column.bytes()));
+      const std::uint64_t checksum = row_checksum(target_, label, row);
+      (next++)->add(std::as_bytes(std::span(&checksum, 1)));
+      next->add(std::as_bytes(std::span(&label.status, 1)));
+      rows_.push_back(label.row);
+    }
+  }
+
+  void write_round() override { expect_none(try_round()); }
+
+  void close() override {
+    if (!file_.valid()) return;
+    std::string failure = try_round();
+    pending_.clear();
+    if (H5Fclose(file_.release()) < 0 && failure.empty()) failure = h5::last_error();
+    expect_none(failure);
+    skipped_.close();
+  }
+
+  std::vector<Range> verify() const override {
+    UnfinishedResult result(target_, File::Mode::update);
+    std::vector<Range> sound = result.sound_rows(written_);
+    Index lost = 0;
+    for (const Range range : written_) lost += range.size();
+    for (const Range range : sound) lost -= range.size();
+    if (lost > 0) expect_none(fmt::format("{} rows did not arrive, though MPI-IO reported no error", lost));
+    with_space_advice([&] { result.commit(); });
+    return sound;
+  }
+
+ private:
   /// HDF5 fills a selection in the order of the file.
   std::vector<Range> sort_pending() {
-    if (std::adjacent_find(rows.begin(), rows.end(), std::greater_equal<>()) != rows.end()) {
-      std::vector<Index> order(rows.size());
+    if (std::adjacent_find(rows_.begin(), rows_.end(), std::greater_equal<>()) != rows_.end()) {
+      std::vector<Index> order(rows_.size());
       std::iota(order.begin(), order.end(), 0);
-      std::sort(order.begin(), order.end(), [&](Index a, Index b) { return rows[a] < rows[b]; });
+      std::sort(order.begin(), order.end(), [&](Index a, Index b) { return rows_[a] < rows_[b]; });
       order.erase(
-          std::unique(order.begin(), order.end(), [&](Index a, Index b) { return rows[a] == rows[b]; }),
+          std::unique(order.begin(), order.end(), [&](Index a, Index b) { return rows_[a] == rows_[b]; }),
           order.end());
-      for (Pending& one : pending) one.keep_only(order);
-      std::sort(rows.begin(), rows.end());
-      rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
+      for (Pending& one : pending_) one.keep_only(order);
+      std::sort(rows_.begin(), rows_.end());
+      rows_.erase(std::unique(rows_.begin(), rows_.end()), rows_.end());
     }
     std::vector<Range> ranges;
-    for (const Index row : rows) append_row(ranges, row);
+    for (const Index row : rows_) append_row(ranges, row);
     return ranges;
   }
 
   /// Returns the first failure, having made every collective call all the same.
-  std::string write_round() {
+  std::string try_round() {
     const std::vector<Range> ranges = sort_pending();
     std::string failure;
-    for (Pending& one : pending) {
-      std::string cause = one.write(ranges, transfer);
+    for (Pending& one : pending_) {
+      std::string cause = one.write(ranges, transfer_);
       if (failure.empty()) failure = std::move(cause);
       one.entries.clear();
     }
-    rows.clear();
-    written.insert(written.end(), ranges.begin(), ranges.end());
+    rows_.clear();
+    written_.insert(written_.end(), ranges.begin(), ranges.end());
     return failure;
   }
 
@@ -98,76 +164,25 @@ struct CollectiveWriter::State {
     throw Failed(
         "cannot write {}: {}; if the disk or the quota is full, make room, then run the same command with "
         "--resume",
-        target.unfinished_path(), failure);
+        target_.unfinished_path(), failure);
   }
+
+  Target target_;
+  RowWriter skipped_;  ///< Bad frames take the way through subfiles, which lets a good row win over them.
+  h5::Handle file_{};
+  h5::Handle transfer_{};
+  std::vector<Pending> pending_{};  ///< The columns, the checksums and the statuses, in the order of writing.
+  std::vector<Index> rows_{};
+  std::vector<Range> written_{};
 };
 
-CollectiveWriter::CollectiveWriter(Target target, MPI_Comm communicator, MPI_Info hints, int rank, int ranks)
-    : state_(std::make_unique<State>(State{target, RowWriter(std::move(target), rank, ranks)})) {
-  State& state = *state_;
-  const std::string path = state.target.unfinished_path();
-  const h5::Handle access = h5::own(H5Pcreate(H5P_FILE_ACCESS), "cannot open {}", path);
-  h5::check(H5Pset_fapl_mpio(access, communicator, hints), "cannot open {}", path);
-  // Closing rewrites the superblock. Were that to fail on one rank alone, the others would wait for ever.
-  h5::check(H5Pset_coll_metadata_write(access, true), "cannot open {}", path);
-  state.transfer = h5::own(H5Pcreate(H5P_DATASET_XFER), "cannot open {}", path);
-  h5::check(H5Pset_dxpl_mpio(state.transfer, H5FD_MPIO_COLLECTIVE), "cannot open {}", path);
-  state.file = h5::own(H5Fopen(path.c_str(), H5F_ACC_RDWR, access), "cannot open {} through MPI-IO", path);
-  for (const Column& column : state.target.columns) {
-    state.pending.push_back({h5::open(state.file, column.path), column.type, column.bytes()});
-  }
-  state.pending.push_back({h5::open(state.file, checksum_path), PixelType::u64, 8});
-  state.pending.push_back({h5::open(state.file, status_path), PixelType::u8, 1});
+}  // namespace
+
+std::unique_ptr<CollectiveWriter> MpiTeam::open_collective_writer(const Target& target) {
+  // Open MPI's own I/O layer loses write errors, so prefer ROMIO. These are read when a file is first opened.
+  setenv("OMPI_MCA_io_romio321_priority", "100", 0);
+  setenv("OMPI_MCA_io_romio341_priority", "100", 0);
+  return std::make_unique<ParallelWriter>(target, *this, native());
 }
 
-CollectiveWriter::~CollectiveWriter() {
-  for (Pending& one : state_->pending) one.dataset.release();
-  state_->file.release();
-}
-
-void CollectiveWriter::write(std::span<const RowLabel> labels, ByteView rows) {
-  State& state = *state_;
-  const Target& target = state.target;
-  for (Index index = 0; index < std::ssize(labels); ++index) {
-    const RowLabel& label = labels[index];
-    const ByteView row = rows.subspan(index * target.row_bytes, target.row_bytes);
-    if (label.status != RowStatus::good) {
-      state.skipped.write({&label, 1}, row);
-      continue;
-    }
-    auto next = state.pending.begin();
-    for (const Column& column : target.columns) (next++)->add(row.subspan(column.row_offset, column.bytes()));
-    const std::uint64_t checksum = row_checksum(target, label, row);
-    (next++)->add(std::as_bytes(std::span(&checksum, 1)));
-    next->add(std::as_bytes(std::span(&label.status, 1)));
-    state.rows.push_back(label.row);
-  }
-}
-
-Index CollectiveWriter::buffered_bytes() const { return std::ssize(state_->rows) * state_->target.row_bytes; }
-
-void CollectiveWriter::write_round() { state_->expect_none(state_->write_round()); }
-
-void CollectiveWriter::close() {
-  State& state = *state_;
-  if (!state.file.valid()) return;
-  std::string failure = state.write_round();
-  state.pending.clear();
-  if (H5Fclose(state.file.release()) < 0 && failure.empty()) failure = h5::last_error();
-  state.expect_none(failure);
-  state.skipped.close();
-}
-
-std::vector<Range> CollectiveWriter::verify() const {
-  UnfinishedResult result(state_->target, File::Mode::update);
-  std::vector<Range> sound = result.sound_rows(state_->written);
-  Index lost = 0;
-  for (const Range range : state_->written) lost += range.size();
-  for (const Range range : sound) lost -= range.size();
-  if (lost > 0)
-    state_->expect_none(fmt::format("{} rows did not arrive, though MPI-IO reported no error", lost));
-  with_space_advice([&] { result.commit(); });
-  return sound;
-}
-
-}  // namespace ringfold::results
+}  // namespace ringfold::mpi

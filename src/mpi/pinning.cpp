@@ -1,12 +1,9 @@
 // The side of placement.hpp that talks to hwloc.
 #include <hwloc.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <memory>
-#include <string_view>
 
 #include "mpi/placement.hpp"
 
@@ -30,9 +27,8 @@ Topology load_topology() {
   hwloc_topology_t handle = nullptr;
   if (hwloc_topology_init(&handle) != 0) throw Failed("hwloc cannot start");
   Topology topology(handle, hwloc_topology_destroy);
-  if (hwloc_topology_load(handle) != 0) {
+  if (hwloc_topology_load(handle) != 0)
     throw Failed("hwloc cannot read this machine's topology; check the HWLOC_ variables in the environment");
-  }
   return topology;
 }
 
@@ -91,36 +87,27 @@ bool pinning_is_wanted() {
   throw Refused("RINGFOLD_PIN is '{}'; set it to yes or no", choice);
 }
 
-Location& own_location() {
-  static Location here = [] {
-    std::array<char, 256> name{};
-    gethostname(name.data(), name.size() - 1);
-    return Location{name.data(), {}, false};
-  }();
-  return here;
-}
-
 }  // namespace
 
-void take_seats(const Communicator& ranks) {
+job::Location take_seat(MpiTeam& team) {
   Topology topology(nullptr, hwloc_topology_destroy);
   bool pin = true;
-  ranks.together([&] {
+  team.together([&] {
     pin = pinning_is_wanted();
     topology = load_topology();
   });
-  const Communicator node = ranks.node();
+  const auto node = team.node();
   const auto allowed = allowed_cpus(topology.get());
   const auto machine = cpus_of(topology.get());
-  const auto all_allowed = node.gather(allowed);
-  const auto seats = node.from_root([&] { return choose_seats(machine, all_allowed); });
+  const auto all_allowed = node->gather(allowed);
+  const auto seats = node->from_root([&] { return choose_seats(machine, all_allowed); });
 
-  Location& here = own_location();
-  here.seat = node.size() > 1 && pin ? seats[node.rank()] : present_domain(topology.get(), machine, allowed);
-  here.pinned = pin && bind(topology.get(), here.seat);
-  if (!here.pinned && hwloc_topology_is_thissystem(topology.get()) != 0) here.seat.cpus = allowed;
+  Seat seat =
+      node->size() > 1 && pin ? seats[node->rank()] : present_domain(topology.get(), machine, allowed);
+  seat.host = team.Team::location().host;
+  seat.pinned = pin && bind(topology.get(), seat);
+  if (!seat.pinned && hwloc_topology_is_thissystem(topology.get()) != 0) seat.cpus = allowed;
+  return seat;
 }
-
-const Location& location() { return own_location(); }
 
 }  // namespace ringfold::mpi

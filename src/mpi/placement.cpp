@@ -57,10 +57,10 @@ std::vector<Seat> choose_seats(const std::vector<Cpu>& machine,
   for (std::size_t rank = 0; rank < allowed.size(); ++rank) {
     const auto& place = chosen[rank];
     if (!place) {
-      seats.push_back({allowed[rank]});
+      seats.push_back({"", allowed[rank]});
       continue;
     }
-    Seat& seat = seats.emplace_back(Seat{{}, place->numa, place->l3});
+    Seat& seat = seats.emplace_back(Seat{"", {}, place->numa, place->l3});
     const bool has_core_to_itself = load.core[place->core] == 1;
     for (const Cpu& cpu : usable_cpus(machine, allowed[rank])) {
       if (has_core_to_itself ? cpu.core == place->core : cpu.id == place->id) seat.cpus.push_back(cpu.id);

@@ -2,24 +2,19 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
-#include <climits>
 #include <cstdio>
 #include <cstdlib>
 
-#include "mpi/mailbox.hpp"
+#include "job/team/stop.hpp"
+#include "mpi/mpi_team.hpp"
 #include "mpi/placement.hpp"
-#include "mpi/runtime.hpp"
-#include "mpi/signals.hpp"
 
 namespace ringfold::mpi {
 namespace {
 
 /// How long a rank that has failed waits for the others to end too.
 constexpr double lone_failure_seconds = 20;
-
-void (*error_printer)(const std::string&) = nullptr;
 
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
@@ -51,16 +46,11 @@ void skip_needless_start_up() {
   }
 }
 
-Communicator duplicate_world() {
+/// Without a launcher there is no MPI to ask.
+MPI_Comm duplicate_world() {
   MPI_Comm copy = MPI_COMM_NULL;
-  MPI_Comm_dup(MPI_COMM_WORLD, &copy);
-  return Communicator(copy);
-}
-
-[[noreturn]] void abort_with(ExitCode code) {
-  std::fflush(nullptr);
-  if (runtime::running()) MPI_Abort(MPI_COMM_WORLD, static_cast<int>(code));
-  _exit(static_cast<int>(code));
+  if (is_running()) MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+  return copy;
 }
 
 struct Ending {
@@ -73,17 +63,17 @@ struct Ending {
 /// Most errors have been agreed on by the time they get here. One that a rank has met alone would leave the
 /// others waiting for it elsewhere, so that rank does not wait for long. Nor does the root wait for ever for
 /// a rank that stalls after the work is done.
-Ending agree_on_ending(const Communicator& everyone, const Ending& mine) {
+Ending agree_on_ending(MpiTeam& everyone, const Ending& mine) {
   if (everyone.size() == 1) return mine;
   MPI_Request all_here = MPI_REQUEST_NULL;
   MPI_Ibarrier(everyone.native(), &all_here);
-  Backoff backoff;
-  for (int done = 0; MPI_Test(&all_here, &done, MPI_STATUS_IGNORE), done == 0; backoff.sleep()) {
-    if (mine.error && backoff.seconds() > lone_failure_seconds + (everyone.is_root() ? 0 : 2)) {
-      error_printer(*mine.error);
+  job::WakingClock waited(everyone);
+  for (int done = 0; MPI_Test(&all_here, &done, MPI_STATUS_IGNORE), done == 0; waited.back_off()) {
+    if (mine.error && waited.seconds() > lone_failure_seconds + (everyone.is_root() ? 0 : 2)) {
+      process().print_error(*mine.error);
       abort_with(mine.code);
     }
-    if (everyone.is_root() && backoff.seconds() > world().patience()) abort_with(mine.code);
+    if (everyone.is_root() && waited.seconds() > everyone.timeout) abort_with(mine.code);
   }
   const auto endings = everyone.gather(mine);
   Ending agreed;
@@ -94,23 +84,34 @@ Ending agree_on_ending(const Communicator& everyone, const Ending& mine) {
   return agreed;
 }
 
-/// MPI_Finalize would wait for the stalled ranks, so the root ends the job for all.
-[[noreturn]] void leave_without_stalled_ranks(const Ending& ending) {
-  if (world().is_root()) {
-    if (ending.error) error_printer(*ending.error);
-    abort_with(ending.code);
-  }
-  for (;;) pause();
+Ending take_part(const std::function<ExitCode(job::Team&)>& body) {
+  MpiTeam world(duplicate_world());
+  MpiTeam everyone(duplicate_world());  // Apart, so that the ending cannot be mistaken for another call.
+  Ending ending;
+  const auto failure = attempt([&] {
+    process().location = take_seat(world);
+    process().hosts = world.gather(world.location().host);
+    const auto host_of_root = world.from_root([&] { return world.location().host; });
+    if (!world.is_root()) process().hosts = {host_of_root};
+    ending.code = body(world);
+  });
+  if (failure) ending = {failure->code, failure->message};
+
+  static const job::DeferStop the_work_is_over;
+  // MPI_Finalize would wait for the stalled ranks, so the root ends the job for all.
+  if (process().ranks_abandoned && !world.is_root()) world.leave();
+  everyone.timeout = world.timeout;
+  return process().ranks_abandoned ? ending : agree_on_ending(everyone, ending);
 }
 
 }  // namespace
 
-namespace runtime {
+Process& process() {
+  static Process own;
+  return own;
+}
 
-bool ranks_abandoned = false;
-std::vector<std::string> hosts;
-
-bool running() {
+bool is_running() {
   int started = 0;
   int ended = 0;
   MPI_Initialized(&started);
@@ -118,95 +119,35 @@ bool running() {
   return started != 0 && ended == 0;
 }
 
-// MPI's default handler ends the job on any error in a call, with MPI's own message. There is no way on
-// from such an error, so return codes are not looked at in this layer.
 void start() {
-  if (running()) return;
+  if (is_running()) return;
   skip_needless_start_up();
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
 }
 
-void wait(MPI_Request& request) {
-  Backoff backoff;
-  for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0;) backoff.sleep();
+void abort_with(ExitCode code) {
+  std::fflush(nullptr);
+  if (is_running()) MPI_Abort(MPI_COMM_WORLD, static_cast<int>(code));
+  _exit(static_cast<int>(code));
 }
 
-int count_of(std::size_t bytes) {
-  if (bytes > INT_MAX)
-    abort_job(fmt::format("a message of {} bytes is too large to pass between ranks", bytes));
-  return static_cast<int>(bytes);
-}
-
-}  // namespace runtime
-
-Communicator& world() {
-  static Communicator ranks;
-  return ranks;
-}
-
-int run_program(const std::function<ExitCode()>& body, void (*print_error)(const std::string&)) {
-  error_printer = print_error;
-  const std::string rank = launcher_rank();
-  install_signal_handlers(rank.empty() || rank == "0");
-  Communicator everyone;  // Apart from world(), so that the ending cannot be mistaken for another call.
-  if (!rank.empty()) {
-    runtime::start();
-    world() = duplicate_world();
-    everyone = duplicate_world();
-  }
-
-  Ending ending;
-  const auto failure = attempt([&] {
-    take_seats(world());
-    runtime::hosts = world().gather(location().host);
-    const auto host_of_root = world().from_root([] { return location().host; });
-    if (!world().is_root()) runtime::hosts = {host_of_root};
-    ending.code = body();
-  });
-  if (failure) ending = {failure->code, failure->message};
-
-  const DeferStop the_work_is_over;
-  if (runtime::ranks_abandoned) leave_without_stalled_ranks(ending);
-  ending = agree_on_ending(everyone, ending);
-  if (ending.error && everyone.is_root()) print_error(*ending.error);
+int run_program(const std::function<ExitCode(job::Team&)>& body, void (*print_error)(const std::string&)) {
+  process().print_error = print_error;
+  if (!launcher_rank().empty()) start();
+  int rank = 0;
+  if (is_running()) MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  const Ending ending = take_part(body);
+  if (ending.error && rank == 0) print_error(*ending.error);
+  if (process().ranks_abandoned) abort_with(ending.code);
   std::fflush(nullptr);  // The first rank to end with an error code has the others killed.
-  if (runtime::running()) {
-    world() = Communicator();
-    everyone = Communicator();
-    MPI_Finalize();
-  }
+  if (is_running()) MPI_Finalize();
   return static_cast<int>(ending.code);
 }
 
-void abort_job(const std::string& message) {
-  if (error_printer) error_printer(message);
-  abort_with(ExitCode::failed);
-}
+bool is_first_rank() { return launcher_rank().empty() || launcher_rank() == "0"; }
 
-Deadline::Deadline(const Communicator& ranks, const std::string& activity) {
-  if (ranks.size() == 1) return;
-  const double allowed = ranks.patience() + (ranks.is_root() ? 0 : 5);  // The root speaks, if it can.
-  const auto message = fmt::format(
-      "a rank has stalled while {}: {} has waited for {:g} s. Check the file system, or raise "
-      "--stall-timeout",
-      activity, ranks.name_of(ranks.rank()), allowed);
-  watcher_ = std::thread([allowed, message, met = met_.get_future()] {
-    WakingClock clock;
-    while (met.wait_for(std::chrono::milliseconds(500)) == std::future_status::timeout) {
-      if (clock.seconds() < allowed) continue;
-      if (error_printer) error_printer(message);
-      _exit(static_cast<int>(ExitCode::failed));
-    }
-  });
-}
-
-Deadline::~Deadline() {
-  met_.set_value();
-  if (watcher_.joinable()) watcher_.join();
-}
-
-std::string mpi_version() {
+std::string library_version() {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
   int length = 0;
   MPI_Get_library_version(text.data(), &length);

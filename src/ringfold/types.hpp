@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -71,6 +72,33 @@ struct Polarization {
   double offset_rad = 0;
 
   bool operator==(const Polarization&) const = default;
+};
+
+/// How workers get the bytes of the frames. `direct` is HDF5's direct chunk read. With `mmap`, a file that
+/// shrinks while it is read raises SIGBUS, which the library leaves to its caller.
+enum class ReadRoute : std::uint8_t { pread, mmap, direct };
+
+/// How the ranks of a job write its result.
+enum class WriteMode : std::uint8_t {
+  subfiles,         ///< Each to files of its own, which are merged at the end.
+  collective,       ///< All to one file, through parallel HDF5. This needs the MPI program.
+  virtual_dataset,  ///< The subfiles stay, and the result is a view of them.
+};
+
+/// Seconds of silence after which a rank counts as stalled.
+inline constexpr double default_stall_timeout = 300;
+
+struct Progress {
+  Index done = 0;      ///< Frames, in this run.
+  Index total = 0;     ///< To do in this run.
+  double seconds = 0;  ///< Since the first of them was begun.
+};
+
+/// How a job tells its caller what is going on. Both are called on the caller's own thread.
+struct Observer {
+  std::function<void(const std::string&)> notice = [](const std::string&) {};
+  /// Called after every batch of frames or more often. If it throws, the job stops and can be resumed.
+  std::function<void(const Progress&)> progress = [](const Progress&) {};
 };
 
 }  // namespace ringfold

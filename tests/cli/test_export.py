@@ -150,7 +150,7 @@ def test_what_cannot_be_exported_is_refused_with_the_remedy(integrate, patterns,
         ([patterns, "-o", "a.dat"], "--format"),
         ([patterns, "-o", "a.npz", "--name", "cake"], "no output named"),
         ([patterns, "-o", "nowhere/a.xy"], "create it"),
-        ([patterns, "-o", patterns, "--format", "csv", "--frames", 0, "--overwrite"], "also the input"),
+        ([patterns, "-o", patterns, "--format", "csv", "--frames", 0, "--overwrite"], "also an input"),
         ([stack, "-o", "a.npz"], "not a result"),
     ]:
         assert remedy in ringfold("export", *words, cwd=folder, expect=2).stderr

@@ -29,6 +29,7 @@ std::string setting(const char* name) {
 struct Counters {
   std::atomic<std::int64_t> calls;
   std::atomic<std::int64_t> faults;
+  std::array<char, 4096> first_struck;
 };
 
 Counters& counters() {
@@ -66,15 +67,16 @@ bool is_watched(const std::string& path) {
 template <class Whole, class Half>
 auto intercept(const std::string& name, const std::string& path, Whole whole, Half half, ssize_t size)
     -> decltype(whole()) {
-  if (!is_watched(path) || (name + " " + path + "$").find(setting("FAULT_MATCH")) == std::string::npos)
-    return whole();
+  const std::string text = name + " " + path + "$";
+  if (!is_watched(path) || text.find(setting("FAULT_MATCH")) == std::string::npos) return whole();
   const std::string kind = setting("FAULT_KIND");
   const std::int64_t call = counters().calls++;
   const std::int64_t at = std::atoll(setting("FAULT_AT").c_str());
   const bool needs_space = name != "remove";
   const bool lasts = kind == "full" || kind == "quota" || kind == "eio" || kind == "lose";
   if (kind == "none" || (lasts ? call < at || !needs_space : call != at)) return whole();
-  ++counters().faults;
+  auto& first_struck = counters().first_struck;
+  if (counters().faults++ == 0) text.copy(first_struck.data(), first_struck.size());
   if (kind == "tear") half();
   if (kind == "kill" || kind == "tear") ::raise(SIGKILL);
   if (kind == "kill-later") kill_self_after(std::atol(setting("FAULT_MICROSECONDS").c_str()));

@@ -1,12 +1,17 @@
 #include "base/text.hpp"
-#include "cli/parse.hpp"
-#include "job/integrate/job.hpp"
+#include "cli/options/integrate_options.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
-  static const auto options = ringfold::job::job_options();
+  using namespace ringfold;
+  static const auto options = cli::integrate_options();
   try {
-    ringfold::cli::parse_arguments(options, ringfold::split({data, size}, '\n'));
-  } catch (const ringfold::Refused&) {
+    cli::Arguments arguments = cli::parse_arguments(options, split({data, size}, '\n'));
+    // The files that these name would be this machine's.
+    std::erase_if(arguments.options,
+                  [](const auto& option) { return option.first == "config" || option.first == "poni"; });
+    Notices notices;
+    cli::make_integration(arguments, notices);
+  } catch (const Refused&) {
   }
   return 0;
 }

@@ -15,11 +15,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   geometry.wavelength_m = 1e-10;
   try {
     Notices notices;
-    config::parse_carried_options(text, file, {}, notices);
-    config::Settings settings = config::parse_config(text, file, {}, notices);
-    config::apply_flags({}, settings, notices);
-    for (const config::OutputSettings& output : settings.outputs) {
-      const matrix::OutputPlan plan = plan_output(output, notices);
+    const config::Config config = config::parse_config(text, file, {}, notices);
+    for (const OutputSetup& output : config.setup.outputs + std::vector{config.common}) {
+      const matrix::OutputPlan plan = config::plan_output(output, notices);
       if (plan.radial.bins * plan.azimuthal.bins <= 2000) fuzz::build_slab(geometry, plan);
     }
   } catch (const Refused&) {

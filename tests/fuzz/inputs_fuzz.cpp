@@ -1,4 +1,4 @@
-// The texts that choose frames: a slice, a memory size, and the natural order of names.
+// The texts that choose frames: slices, and the natural order of names.
 #include <cstdlib>
 
 #include "io/formats/inputs.hpp"
@@ -16,11 +16,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       if (frame < 0 || frame >= frames) std::abort();
     }
   } catch (const Refused&) {
-    try {
-      if (io::read_options({{}, {{"read-memory", text}}}).memory_bytes < 1) std::abort();
-    } catch (const Refused&) {
-      return 0;
-    }
+    return 0;
   }
   return 0;
 }

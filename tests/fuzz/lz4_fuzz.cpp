@@ -1,8 +1,8 @@
 // Our LZ4 decoder against liblz4, on every SIMD target. The first two bytes give the decoded size.
 #include <cstdlib>
 
-#include "compute/codec/support.hpp"
 #include "compute/codec/lz4_decoder.hpp"
+#include "compute/codec/support.hpp"
 
 namespace {
 

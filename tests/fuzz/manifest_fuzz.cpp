@@ -1,8 +1,8 @@
 #include "cli/campaign/manifest.hpp"
-#include "job/integrate/job.hpp"
+#include "cli/options/integrate_options.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
-  static const auto options = ringfold::job::job_options();
+  static const auto options = ringfold::cli::integrate_options();
   try {
     ringfold::campaign::parse_manifest({data, size}, options);
   } catch (const ringfold::Refused&) {

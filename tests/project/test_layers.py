@@ -8,53 +8,62 @@ import pytest
 from harness import ROOT
 
 SOURCE = ROOT / "src"
-LAYERS = sorted(path.parent.name for path in SOURCE.glob("*/CMakeLists.txt"))
+LAYERS = sorted(str(path.parent.relative_to(SOURCE)) for path in SOURCE.glob("*/**/CMakeLists.txt"))
+ORDER = ["ringfold", "base", "compute", "io", "job", "mpi", "cli", "python"]
 
-# These are tested, and reused, without MPI, HDF5 or a command line.
-PLAIN = ["base", "codec", "geometry", "kernel", "matrix", "planes", "schedule", "stack"]
+
+def layer_of(path):
+    return max((layer for layer in LAYERS if path.startswith(layer + "/")), key=len, default=path.split("/")[0])
 
 
 def declared(layer):
-    if layer == "app":
-        return set(LAYERS) - {"app"}
     text = (SOURCE / layer / "CMakeLists.txt").read_text()
-    uses = re.search(r"ringfold_layer\(\s*\w+\s+USES\s(.*?)(LINKS|\))", text, re.DOTALL)
-    return set(uses[1].split()) if uses else set()
+    uses = re.search(r"ringfold_layer\([^)]*?USES\s(.*?)(LINKS|\))", text, re.DOTALL)
+    linked = {name for name in LAYERS if re.search(rf"\bringfold_{name.replace('/', '_')}\b", text)}
+    return (set(uses[1].split() if uses else ()) | linked) - {layer}
 
 
 def reach(layer):
     return {layer}.union(*map(reach, declared(layer)))
 
 
-def files_with(pattern, layers):
-    return [
-        f"{path.relative_to(SOURCE)}: {match[0]}"
-        for layer in layers
-        for path in (SOURCE / layer).rglob("*.[ch]pp")
-        if (match := re.search(pattern, re.sub("//.*", "", path.read_text())))
-    ]
+def code():
+    for path in SOURCE.rglob("*.[ch]pp"):
+        yield str(path.relative_to(SOURCE)), re.sub("//.*", "", path.read_text())
 
 
-def test_every_folder_is_a_layer_and_they_form_no_cycle():
-    order = graphlib.TopologicalSorter({layer: declared(layer) for layer in LAYERS}).static_order()
-    assert sorted(order) == sorted(path.name for path in SOURCE.iterdir() if path.is_dir())
+def files_with(pattern, *folders):
+    assert all((SOURCE / folder).is_dir() for folder in folders)
+    found = ((path, re.search(pattern, text)) for path, text in code() if path.startswith(folders))
+    return [f"{path}: {match[0]}" for path, match in found if match]
 
 
-@pytest.mark.parametrize("layer", LAYERS)
+def test_layers_form_no_cycle_and_keep_their_order():
+    graphlib.TopologicalSorter({layer: declared(layer) for layer in LAYERS}).prepare()
+    assert {path.name for path in SOURCE.iterdir() if path.is_dir()} <= set(ORDER)
+    for layer in LAYERS:
+        assert max(ORDER.index(used.split("/")[0]) for used in reach(layer)) == ORDER.index(layer.split("/")[0])
+
+
+@pytest.mark.parametrize("layer", [*LAYERS, "ringfold"])
 def test_a_layer_includes_only_what_it_declares(layer):
-    others = "|".join({*LAYERS, r"\.\."} - reach(layer))
-    assert not files_with(rf'#include ["<]({others})/.*', [layer])
+    allowed = {"ringfold"} | (reach(layer) if layer in LAYERS else set())
+    own = [text for path, text in code() if layer_of(path) == layer]
+    assert own
+    assert {layer_of(path) for text in own for path in re.findall(r'#include "(.*/.*\.hpp)"', text)} <= allowed
 
 
-def test_plain_layers_know_nothing_of_mpi_or_hdf5():
-    assert set().union(*map(reach, PLAIN)) == set(PLAIN)
-    assert not files_with(r"#include <(mpi|hdf5|H5\w+)\.h>", PLAIN)
+def test_compute_knows_nothing_of_files_or_hdf5():
+    assert not files_with(r'#include (<(hdf5|H5\w+)\.h>|<fstream>|"base/file.hpp")', "compute", "ringfold")
 
 
-def test_reading_and_writing_never_meet():
-    assert "sink" not in reach("source")
-    assert "source" not in reach("sink")
+def test_only_the_mpi_layer_calls_mpi():
+    assert not files_with(r"\bMPI_[A-Z][a-z_]+\(|<mpi\.h>", "base", "compute", "io", "job", "cli")
 
 
-def test_only_comm_calls_mpi():
-    assert not files_with(r"\bMPI_[A-Z][a-z_]+\(", set(LAYERS) - {"comm"})
+def test_the_library_leaves_the_process_to_its_caller():
+    calls = r"std::cout|std::cerr|\b(printf|_?exit|signal|setenv|mallopt|sched_setaffinity)\("
+    assert not files_with(calls, "ringfold", "base", "compute", "io", "job")
+    assert [line.split(":")[0] for line in files_with(r"\bsurvive_bus_errors\(\);", "io", "job")] == [
+        "io/chunks/mapped_stream.hpp"
+    ]

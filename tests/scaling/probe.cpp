@@ -10,7 +10,7 @@
 
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
-#include "job/integrate/farm.hpp"
+#include "job/farm/farm.hpp"
 #include "mpi/session.hpp"
 #include "simulation.hpp"
 
@@ -45,52 +45,54 @@ Scenario read_scenario(std::span<const std::string> words) {
   return scenario;
 }
 
-Outcome time_farm(const job::Farm& farm) {
-  mpi::world().barrier();
+Outcome time_farm(job::Team& team, const job::Farm& farm) {
+  team.barrier();
   const Stopwatch watch;
-  const job::FarmResult result = job::run_farm(mpi::world(), farm, {});
+  const job::FarmResult result = job::run_farm(team, farm, {});
   Outcome outcome{watch.seconds(), 0, result.reissued};
   for (const job::RankWork& rank : result.ranks) outcome.tasks += rank.tasks;
   return outcome;
 }
 
-Outcome rehearse(const Scenario& scenario) {
-  const double item_seconds = scenario.item_seconds * scenario.slowdown_of(mpi::world().rank());
+Outcome rehearse(job::Team& team, const Scenario& scenario) {
+  const double item_seconds = scenario.item_seconds * scenario.slowdown_of(team.rank());
   job::Farm farm;
   farm.work = scenario.work();
-  farm.perform = [&](Range items, ByteView, const job::Pulse& pulse) {
+  farm.perform = [&](Range items, ByteView, const Heartbeat& heartbeat) {
     for (Index left = items.size(); left > 0; left -= scenario.batch) {
-      if (left < items.size()) pulse();
+      if (left < items.size()) heartbeat();
       const auto count = static_cast<double>(std::min(left, scenario.batch));
       std::this_thread::sleep_for(std::chrono::duration<double>(count * item_seconds));
     }
     return Bytes{};
   };
-  return time_farm(farm);
+  return time_farm(team, farm);
 }
 
-Outcome serve(const Scenario& scenario) {
-  if (mpi::world().size() < 2) throw Refused("serve needs mpirun -n 2");
+Outcome serve(job::Team& team, const Scenario& scenario) {
+  if (team.size() < 2) throw Refused("serve needs mpirun -n 2");
   job::Farm farm;
   farm.work = scenario.work();
   farm.work.max_task = scenario.batch;
   farm.describe = [&](Range items) { return Bytes(items.size() * static_cast<Index>(scenario.item_bytes)); };
   // The root never finishes its own task, so it does nothing but serve; in the end another rank takes it.
-  farm.perform = [](Range, ByteView, const job::Pulse& pulse) {
-    while (mpi::world().is_root()) pulse();
+  farm.perform = [&](Range, ByteView, const Heartbeat& heartbeat) {
+    while (team.is_root()) heartbeat();
     return Bytes{};
   };
-  return time_farm(farm);
+  return time_farm(team, farm);
 }
 
-ExitCode probe(const std::vector<std::string>& words) {
-  const std::map<std::string, Outcome (*)(const Scenario&)> modes{
-      {"simulate", simulate}, {"rehearse", rehearse}, {"serve", serve}};
+ExitCode probe(job::Team& team, const std::vector<std::string>& words) {
+  const std::map<std::string, Outcome (*)(job::Team&, const Scenario&)> modes{
+      {"simulate", [](job::Team&, const Scenario& scenario) { return simulate(scenario); }},
+      {"rehearse", rehearse},
+      {"serve", serve}};
   if (words.empty() || !modes.contains(words[0])) throw Refused("name a mode: simulate, rehearse or serve");
   Scenario scenario = read_scenario(std::span(words).subspan(1));
-  if (words[0] != "simulate") scenario.ranks = mpi::world().size();
-  const Outcome outcome = modes.at(words[0])(scenario);
-  if (mpi::world().is_root()) {
+  if (words[0] != "simulate") scenario.ranks = team.size();
+  const Outcome outcome = modes.at(words[0])(team, scenario);
+  if (team.is_root()) {
     std::cout << R"({"seconds": )" << outcome.seconds << R"(, "ideal_seconds": )" << scenario.ideal_seconds()
               << R"(, "tasks": )" << outcome.tasks << R"(, "reissued": )" << outcome.reissued << "}\n";
   }
@@ -102,8 +104,8 @@ ExitCode probe(const std::vector<std::string>& words) {
 
 int main(int argc, char** argv) {
   return ringfold::mpi::run_program(
-      [&] {
-        return ringfold::scaling::probe({argv + 1, argv + argc});
+      [&](ringfold::job::Team& team) {
+        return ringfold::scaling::probe(team, {argv + 1, argv + argc});
       },
       [](const std::string& message) { std::cerr << message << '\n'; });
 }

@@ -1,1 +1,1 @@
-ringfold_layer(USES job/integrate)
+ringfold_layer(USES cli/options)

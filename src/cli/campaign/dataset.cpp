@@ -6,11 +6,10 @@
 #include <filesystem>
 #include <set>
 
-#include "base/error.hpp"
 #include "base/limits.hpp"
-#include "base/option_table.hpp"
 #include "base/text.hpp"
 #include "cli/campaign/table.hpp"
+#include "cli/options/integrate_options.hpp"
 #include "io/formats/inputs.hpp"
 
 namespace ringfold::campaign {
@@ -78,15 +77,15 @@ void add_glob(const Entry& entry, std::vector<Draft>& drafts, Notices& notices) 
 }
 
 std::vector<std::string> cell_values(const Option& option, const std::string& cell) {
-  check_choice(option, cell);
+  option.check_choice(cell);
   if (!option.value.empty()) return {cell};
   const auto word = lower_case(cell);
   if (word == "true" || word == "yes" || word == "1") return {""};
   if (word == "false" || word == "no" || word == "0") return {};
-  throw Refused("{} takes true or false, not {}", long_name(option), in_quotes(cell));
+  throw Refused("{} takes true or false, not {}", option.long_name(), in_quotes(cell));
 }
 
-const Option& column_option(const std::vector<Option>& options, const std::string& column) {
+const Option& column_option(const Options& options, const std::string& column) {
   try {
     return find_setting(options, column);
   } catch (const Refused& error) {
@@ -94,8 +93,7 @@ const Option& column_option(const std::vector<Option>& options, const std::strin
   }
 }
 
-Draft row_draft(const Entry& entry, const Table& table, const TableRow& row,
-                const std::vector<Option>& options) {
+Draft row_draft(const Entry& entry, const Table& table, const TableRow& row, const Options& options) {
   std::vector<std::string> inputs;
   std::string name, output;
   Settings cells;
@@ -111,7 +109,8 @@ Draft row_draft(const Entry& entry, const Table& table, const TableRow& row,
       output = cell;
     } else {
       const Option& option = column_option(options, column);
-      if (cells.contains(column) && !option.repeatable) throw Refused("{} has two values", column);
+      if (cells.contains(column) && !option.is(Option::repeatable))
+        throw Refused("{} has two values", column);
       auto& values = cells[column];
       for (const auto& value : cell_values(option, cell)) values.push_back(value);
     }
@@ -122,7 +121,7 @@ Draft row_draft(const Entry& entry, const Table& table, const TableRow& row,
   return draft;
 }
 
-void add_table(const Entry& entry, const std::vector<Option>& options, std::vector<Draft>& drafts) {
+void add_table(const Entry& entry, const Options& options, std::vector<Draft>& drafts) {
   const auto text = read_text_file(entry.table, limits::header_bytes);
   std::string place = entry.table;
   try {
@@ -173,12 +172,12 @@ bool applies(const Override& rule, const Draft& draft) {
   return rule.match == draft.name() || fnmatch(rule.match.c_str(), draft.name().c_str(), 0) == 0;
 }
 
-Dataset finish(const Draft& draft, const Manifest& manifest, const std::vector<Option>& options) {
+Dataset finish(const Draft& draft, const Manifest& manifest, const Options& options) {
   Settings settings;
   const auto lay_over = [&](const Settings& layer, bool has_patterns) {
     for (const auto& [name, values] : layer) {
       settings[name] = values;
-      if (!has_patterns || find_option(options, name).kind != Option::Kind::path) continue;
+      if (!has_patterns || !find_option(options, name).is(Option::path)) continue;
       for (auto& value : settings[name]) value = expand(value, draft.words);
     }
   };
@@ -189,7 +188,7 @@ Dataset finish(const Draft& draft, const Manifest& manifest, const std::vector<O
     if (applies(rule, draft)) lay_over(rule.settings, true);
   }
 
-  Arguments arguments{draft.inputs, {{"output", draft.output}, {"resume", ""}, {"overwrite", ""}}};
+  Arguments arguments{draft.inputs};
   for (const auto& [name, values] : settings) {
     for (const auto& value : values) arguments.options.emplace_back(name, value);
   }
@@ -198,8 +197,15 @@ Dataset finish(const Draft& draft, const Manifest& manifest, const std::vector<O
 
 }  // namespace
 
-std::vector<Dataset> list_datasets(const Manifest& manifest, const std::vector<Option>& table,
-                                   Notices& notices) {
+job::Integration Dataset::job(Notices& notices) const {
+  job::Integration job = cli::make_integration(arguments, notices);
+  job.output.path = output;
+  job.output.resume = job.output.overwrite = true;
+  job.command += fmt::format(" -o {} --resume --overwrite", shell_word(output));
+  return job;
+}
+
+std::vector<Dataset> list_datasets(const Manifest& manifest, const Options& table, Notices& notices) {
   std::vector<Draft> drafts;
   for (const auto& entry : manifest.entries) {
     if (!entry.glob.empty()) add_glob(entry, drafts, notices);

@@ -1,24 +1,23 @@
 // The datasets that a manifest stands for today.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "cli/campaign/manifest.hpp"
+#include "job/integrate/job.hpp"
 
 namespace ringfold::campaign {
 
 struct Dataset {
   std::string name;
   std::string output;
-  Arguments arguments;  ///< For `integrate`. They resume unfinished work, and redo what has changed.
+  Arguments arguments;  ///< Of `integrate`.
 
+  /// It resumes unfinished work, and redoes what has changed. Reads the config and the PONI file.
+  job::Integration job(Notices& notices) const;
   void fields(auto& visit) { visit(name, output, arguments); }
 };
 
 /// Expands globs and tables from the current folder. Names and outputs are unique. Throws Refused.
-std::vector<Dataset> list_datasets(const Manifest& manifest, const std::vector<Option>& table,
-                                   Notices& notices);
+std::vector<Dataset> list_datasets(const Manifest& manifest, const Options& table, Notices& notices);
 
 /// Those with the given names, or all where none is given.
 std::vector<Dataset> select(std::vector<Dataset> datasets, const std::vector<std::string>& names);

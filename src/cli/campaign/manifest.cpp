@@ -4,8 +4,6 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "base/error.hpp"
-#include "base/option_table.hpp"
 #include "base/text.hpp"
 
 namespace ringfold::campaign {
@@ -23,9 +21,8 @@ json parse_json(std::string_view text) {
     if (depth > deepest_nesting) throw Refused("it is nested too deeply to be a manifest");
     if (event == json::parse_event_t::object_start) keys.emplace_back();
     if (event == json::parse_event_t::object_end) keys.pop_back();
-    if (event == json::parse_event_t::key && !keys.back().insert(value.get<std::string>()).second) {
+    if (event == json::parse_event_t::key && !keys.back().insert(value.get<std::string>()).second)
       throw Refused("the key {} is given twice; put several values in a list", value.dump());
-    }
     return true;
   };
   try {
@@ -58,9 +55,8 @@ std::string as_text(const json& value, std::string_view what) {
   if (value.is_number()) return value.dump();
   if (!value.is_string()) throw Refused("\"{}\" must be a text or a number", what);
   auto text = value.get<std::string>();
-  if (text.empty() || std::any_of(text.begin(), text.end(), [](unsigned char code) { return code < ' '; })) {
+  if (text.empty() || std::any_of(text.begin(), text.end(), [](unsigned char code) { return code < ' '; }))
     throw Refused("\"{}\" must be one line of text, not {}", what, in_quotes(text));
-  }
   return text;
 }
 
@@ -80,40 +76,40 @@ std::vector<std::string> as_values(const json& value, std::string_view name) {
   return value == true ? std::vector<std::string>{""} : as_texts(value, name);
 }
 
-Settings settings_in(const json& owner, const std::vector<Option>& table) {
+Settings settings_in(const json& owner, const Options& table) {
   Settings settings;
   if (!owner.contains("options")) return settings;
   for (const auto& item : as_object(owner["options"], "\"options\"").items()) {
     const auto& name = item.key();
     const Option& option = find_setting(table, name);
     const auto& values = settings[name] = as_values(item.value(), name);
-    if (values.size() > 1 && !option.repeatable) throw Refused("\"{}\" takes one value, not a list", name);
+    if (values.size() > 1 && !option.is(Option::repeatable))
+      throw Refused("\"{}\" takes one value, not a list", name);
     for (const auto& value : values) {
       if (value.empty() != option.value.empty()) {
         throw Refused("\"{}\" takes {}", name, option.value.empty() ? "true or false" : option.value);
       }
-      check_choice(option, value);
+      option.check_choice(value);
     }
   }
   return settings;
 }
 
-Entry parse_entry(const json& object, const std::string& output, const std::vector<Option>& table) {
+Entry parse_entry(const json& object, const std::string& output, const Options& table) {
   check_keys(object, {"glob", "table", "input", "name", "output", "options"}, "a dataset");
   Entry entry;
   entry.glob = text_or(object, "glob", "");
   entry.table = text_or(object, "table", "");
   if (object.contains("input")) entry.inputs = as_texts(object["input"], "input");
-  if (int{!entry.glob.empty()} + int{!entry.table.empty()} + int{!entry.inputs.empty()} != 1) {
+  if (int{!entry.glob.empty()} + int{!entry.table.empty()} + int{!entry.inputs.empty()} != 1)
     throw Refused(R"(each of "datasets" needs exactly one of "glob", "table" and "input")");
-  }
   entry.name = text_or(object, "name", entry.name);
   entry.output = text_or(object, "output", output);
   entry.settings = settings_in(object, table);
   return entry;
 }
 
-Override parse_override(const json& object, const std::vector<Option>& table) {
+Override parse_override(const json& object, const Options& table) {
   check_keys(object, {"match", "options"}, "an override");
   if (!object.contains("match")) throw Refused(R"(each of "overrides" needs "match", such as "ceo2_*")");
   return {as_text(object["match"], "match"), settings_in(object, table)};
@@ -141,29 +137,27 @@ SlurmSettings parse_slurm(const json& object) {
 
 }  // namespace
 
-const Option& find_setting(const std::vector<Option>& table, std::string_view name) {
-  if (name == "output" || name == "resume" || name == "overwrite" || name == "dry-run") {
+const Option& find_setting(const Options& table, std::string_view name) {
+  const Option& option = find_option(table, name);
+  if (option.is(Option::set_by_campaign))
     throw Refused("the campaign itself sets --{}; take it out of the options", name);
-  }
-  return find_option(table, name);
+  return option;
 }
 
-Manifest parse_manifest(std::string_view text, const std::vector<Option>& table) {
+Manifest parse_manifest(std::string_view text, const Options& table) {
   const json root = parse_json(text);
   as_object(root, "a manifest");
-  if (root.contains("version") && root["version"] != format_version) {
+  if (root.contains("version") && root["version"] != format_version)
     throw Refused("this ringfold reads manifests of \"version\": {}, not {}", format_version,
                   in_quotes(root["version"].dump()));
-  }
   check_keys(root, {"version", "output", "options", "datasets", "overrides", "slurm"}, "a manifest");
   if (!root.contains("datasets")) throw Refused(R"(it needs "datasets", such as [{"glob": "raw/*.h5"}])");
 
   Manifest manifest;
   manifest.settings = settings_in(root, table);
   const auto output = text_or(root, "output", "reduced/{name}.h5");
-  for (const auto& entry : as_list(root["datasets"], "\"datasets\"")) {
+  for (const auto& entry : as_list(root["datasets"], "\"datasets\""))
     manifest.entries.push_back(parse_entry(entry, output, table));
-  }
   if (root.contains("overrides")) {
     for (const auto& object : as_list(root["overrides"], "\"overrides\"")) {
       manifest.overrides.push_back(parse_override(object, table));

@@ -2,14 +2,14 @@
 #pragma once
 
 #include <map>
-#include <string>
-#include <string_view>
-#include <vector>
 
-#include "base/arguments.hpp"
-#include "base/types.hpp"
+#include "cli/options/options.hpp"
 
 namespace ringfold::campaign {
+
+using cli::Arguments;
+using cli::Option;
+using cli::Options;
 
 /// Options by name. A switch that is on has one empty value; no value at all takes an option back.
 using Settings = std::map<std::string, std::vector<std::string>>;
@@ -43,9 +43,9 @@ struct Manifest {
 };
 
 /// Checks the options against `table`, and opens no file. Throws Refused.
-Manifest parse_manifest(std::string_view json, const std::vector<Option>& table);
+Manifest parse_manifest(std::string_view json, const Options& table);
 
 /// Refuses what `table` lacks, and the options that the campaign itself sets.
-const Option& find_setting(const std::vector<Option>& table, std::string_view name);
+const Option& find_setting(const Options& table, std::string_view name);
 
 }  // namespace ringfold::campaign

@@ -1,8 +1,6 @@
 // Many datasets in one MPI job.
 #pragma once
 
-#include <functional>
-
 #include "cli/campaign/status.hpp"
 
 namespace ringfold::campaign {
@@ -15,7 +13,7 @@ struct Listener {
 
 /// Collective. Does every dataset that needs work, and goes on after one fails. The statuses are right on the
 /// root. Throws Interrupted after a signal.
-std::vector<Status> run_datasets(mpi::Communicator& ranks, std::span<const Dataset> datasets,
+std::vector<Status> run_datasets(job::Team& team, std::span<const Dataset> datasets,
                                  const Listener& listener);
 
 }  // namespace ringfold::campaign

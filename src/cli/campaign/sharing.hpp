@@ -1,9 +1,6 @@
 // How datasets are shared out among ranks and among jobs. Work is counted in pixels.
 #pragma once
 
-#include <span>
-#include <vector>
-
 #include "base/types.hpp"
 
 namespace ringfold::campaign {

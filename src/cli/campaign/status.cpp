@@ -20,21 +20,12 @@ std::string_view name_of(State state) { return state_names.at(static_cast<std::s
 
 std::string error_path(const Dataset& dataset) { return dataset.output + ".failed"; }
 
-State state_of(job::JobState::Kind kind) {
-  using Kind = job::JobState::Kind;
-  if (kind == Kind::finished) return State::done;
-  if (kind == Kind::running) return State::running;
-  if (kind == Kind::partial) return State::partial;
-  return kind == Kind::changed ? State::changed : State::missing;
-}
-
 Status status_of(const Dataset& dataset, job::MatrixCache& cache) {
   Status status;
-  const auto failure = mpi::attempt([&] {
+  const auto failure = attempt([&] {
     check_replaceable(dataset);
-    const auto job = job::job_state(dataset.arguments, cache);
-    status = {state_of(job.kind), job.frames, job.frames_done, job.frames_skipped, job.pixels, job.detail};
-    if (status.state == State::changed) status.frames_done = status.frames_skipped = 0;
+    Notices heard_when_it_runs;
+    status = job::job_status(dataset.job(heard_when_it_runs), cache);
     if (status.needs_work() && file_exists(error_path(dataset))) {
       status.state = State::failed;
       status.detail = trim(read_text_file(error_path(dataset), limits::header_bytes));
@@ -66,26 +57,25 @@ std::string note_of(const Status& status) {
 
 }  // namespace
 
-std::vector<Status> survey(const mpi::Communicator& ranks, std::span<const Dataset> datasets,
-                           job::MatrixCache& cache) {
-  const auto step = static_cast<std::size_t>(ranks.size());
+std::vector<Status> survey(job::Team& team, std::span<const Dataset> datasets, job::MatrixCache& cache) {
+  const auto step = static_cast<std::size_t>(team.size());
   std::vector<Status> mine;
-  for (std::size_t i = ranks.rank(); i < datasets.size(); i += step)
+  for (std::size_t i = team.rank(); i < datasets.size(); i += step)
     mine.push_back(status_of(datasets[i], cache));
-  const auto by_rank = ranks.all_gather(mine);
+  const auto by_rank = team.all_gather(mine);
   std::vector<Status> statuses(datasets.size());
   for (std::size_t i = 0; i < statuses.size(); ++i) statuses[i] = by_rank[i % step][i / step];
   return statuses;
 }
 
 void check_replaceable(const Dataset& dataset) {
-  if (!file_exists(dataset.output) || !mpi::attempt([&] { results::run_status(dataset.output); })) return;
+  if (!file_exists(dataset.output) || !attempt([&] { results::run_status(dataset.output); })) return;
   throw Refused("{} exists and is not a result of ringfold; move it, or change \"output\"", dataset.output);
 }
 
 void record_error(const Dataset& dataset, const std::string& error) {
   // Where the folder cannot be written, the job's log is the only record.
-  mpi::attempt([&] {
+  attempt([&] {
     if (error.empty()) {
       remove_file(error_path(dataset));
     } else {

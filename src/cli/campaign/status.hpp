@@ -1,33 +1,16 @@
 // Where each dataset stands. The results on disk are the only record, beside OUTPUT.failed for an error.
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
-
 #include "cli/campaign/dataset.hpp"
 #include "job/integrate/job.hpp"
 
 namespace ringfold::campaign {
 
-enum class State { done, running, partial, changed, missing, failed };
-
-struct Status {
-  State state = State::missing;
-  Index frames = 0;  ///< 0 where the input cannot be opened.
-  Index frames_done = 0;
-  Index frames_skipped = 0;
-  Index pixels = 0;    ///< Of one frame.
-  std::string detail;  ///< The error, or what has changed.
-
-  bool needs_work() const { return state != State::done && state != State::running; }
-  double work() const { return static_cast<double>(frames - frames_done) * static_cast<double>(pixels); }
-  void fields(auto& visit) { visit(state, frames, frames_done, frames_skipped, pixels, detail); }
-};
+using Status = job::JobStatus;
+using State = Status::State;
 
 /// Collective, and writes nothing. Every rank gets every status.
-std::vector<Status> survey(const mpi::Communicator& ranks, std::span<const Dataset> datasets,
-                           job::MatrixCache& cache);
+std::vector<Status> survey(job::Team& team, std::span<const Dataset> datasets, job::MatrixCache& cache);
 
 /// A campaign replaces results unasked, so this refuses any other file at the output's path.
 void check_replaceable(const Dataset& dataset);

@@ -16,13 +16,6 @@ namespace {
 
 constexpr const char* job_folder = "ringfold-jobs";
 
-/// One word for the shell, whatever it holds.
-std::string shell_word(std::string_view text) {
-  std::string word = "'";
-  for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return word + "'";
-}
-
 /// sbatch reads its #SBATCH lines itself: quotation marks and backslashes count there, but "$" does not.
 std::string directive(const std::string& name, const std::string& value) {
   if (value.empty()) return fmt::format("#SBATCH --{}\n", name);
@@ -104,9 +97,8 @@ std::string submit(const BatchJob& job) {
   std::string answer;
   for (int letter = 0; (letter = std::fgetc(pipe)) != EOF;) answer += static_cast<char>(letter);
   const int status = pclose(pipe);
-  if (WIFEXITED(status) && WEXITSTATUS(status) == 127) {
+  if (WIFEXITED(status) && WEXITSTATUS(status) == 127)
     throw Failed("sbatch is not on PATH; submit from a login node, or use `campaign run` here");
-  }
   if (status != 0) throw Failed("sbatch refused {}; check \"sbatch\" in the manifest", job.path);
   return std::string(trim(answer));
 }

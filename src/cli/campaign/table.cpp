@@ -1,7 +1,6 @@
 #include "cli/campaign/table.hpp"
 
 #include <algorithm>
-#include <optional>
 
 #include "base/error.hpp"
 #include "base/text.hpp"

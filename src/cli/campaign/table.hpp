@@ -1,10 +1,6 @@
 // A table as a spreadsheet saves it.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "base/types.hpp"
 
 namespace ringfold::campaign {

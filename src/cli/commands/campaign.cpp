@@ -2,14 +2,15 @@
 #include <iostream>
 
 #include "base/limits.hpp"
-#include "base/option_table.hpp"
 #include "base/text.hpp"
 #include "cli/campaign/runner.hpp"
 #include "cli/campaign/submit.hpp"
 #include "cli/command.hpp"
-#include "cli/messages.hpp"
+#include "cli/console.hpp"
+#include "cli/options/integrate_options.hpp"
+#include "cli/options/options.hpp"
+#include "cli/options/shared_options.hpp"
 #include "job/integrate/job.hpp"
-#include "mpi/session.hpp"
 
 namespace ringfold::cli {
 namespace {
@@ -17,68 +18,70 @@ namespace {
 namespace fs = std::filesystem;
 
 struct Campaign {
+  std::vector<std::string> only;
+  std::optional<Index> jobs;
+  bool dry_run = false;
+  bool json = false;
+
   fs::path path;
   campaign::SlurmSettings slurm;  ///< On the root.
   std::vector<campaign::Dataset> datasets;
 };
 
 /// Moves every rank into the manifest's folder, where all its relative paths start.
-Campaign load(const Arguments& arguments) {
-  const auto& given = arguments.positional[1];
-  Campaign loaded{fs::absolute(given), {}, {}};
+void load(job::Team& team, const std::string& given, Campaign& loaded) {
+  loaded.path = fs::absolute(given);
   std::string text;
-  mpi::world().from_root([&] { text = read_text_file(given, limits::header_bytes); });
-  mpi::world().together([&] { fs::current_path(loaded.path.parent_path()); });
+  team.from_root([&] { text = read_text_file(given, limits::header_bytes); });
+  team.together([&] { fs::current_path(loaded.path.parent_path()); });
 
-  loaded.datasets = mpi::world().from_root([&] {
+  loaded.datasets = team.from_root([&] {
     try {
-      const auto options = job::job_options();
+      const auto options = integrate_options();
       const auto manifest = campaign::parse_manifest(text, options);
       loaded.slurm = manifest.slurm;
       Notices notices;
       auto datasets = campaign::list_datasets(manifest, options, notices);
       print_notices(notices);
-      return campaign::select(std::move(datasets), arguments.all("only"));
+      return campaign::select(std::move(datasets), loaded.only);
     } catch (const Refused& error) {
       throw Refused("{}: {}", given, error.what());
     }
   });
-  return loaded;
 }
 
-std::vector<campaign::Status> survey(const Campaign& loaded) {
+std::vector<campaign::Status> survey(job::Team& team, const Campaign& loaded) {
   job::MatrixCache cache;
-  return campaign::survey(mpi::world(), loaded.datasets, cache);
+  return campaign::survey(team, loaded.datasets, cache);
 }
 
-ExitCode show_status(const Campaign& loaded, bool json) {
-  const auto statuses = survey(loaded);
-  if (speaks())
-    std::cout << (json ? campaign::status_json : campaign::status_table)(loaded.datasets, statuses);
+ExitCode show_status(job::Team& team, const Campaign& loaded) {
+  const auto statuses = survey(team, loaded);
+  if (team.is_root())
+    std::cout << (loaded.json ? campaign::status_json : campaign::status_table)(loaded.datasets, statuses);
   return ExitCode::done;
 }
 
-ExitCode run_here(const Campaign& loaded) {
-  const auto statuses = campaign::run_datasets(mpi::world(), loaded.datasets, {print_notice, print_line});
-  return mpi::world().from_root([&] {
+ExitCode run_here(job::Team& team, const Campaign& loaded) {
+  const auto statuses = campaign::run_datasets(team, loaded.datasets, {print_notice, print_line});
+  return team.from_root([&] {
     const auto any = [&statuses](auto test) { return std::any_of(statuses.begin(), statuses.end(), test); };
-    if (any([](const auto& status) { return status.state == campaign::State::failed; })) {
+    if (any([](const auto& status) { return status.state == campaign::State::failed; }))
       throw Failed("{}; `ringfold campaign status` lists the causes", campaign::totals(statuses));
-    }
     print_line(campaign::totals(statuses));
     const bool skipped = any([](const auto& status) { return status.frames_skipped > 0; });
     return skipped ? ExitCode::skipped_frames : ExitCode::done;
   });
 }
 
-ExitCode submit_jobs(Campaign loaded, const Arguments& arguments) {
-  const auto statuses = survey(loaded);
-  mpi::world().from_root([&] {
-    if (const auto jobs = arguments.last("jobs")) loaded.slurm.jobs = parse_integer(*jobs, "--jobs");
+ExitCode submit_jobs(job::Team& team, Campaign& loaded) {
+  const auto statuses = survey(team, loaded);
+  team.from_root([&] {
+    loaded.slurm.jobs = loaded.jobs.value_or(loaded.slurm.jobs);
     const auto jobs = campaign::plan_jobs(loaded.path, loaded.slurm, loaded.datasets, statuses);
     print_line(campaign::totals(statuses) + (jobs.empty() ? "; nothing to submit" : ""));
     for (const auto& job : jobs) {
-      if (arguments.has("dry-run")) {
+      if (loaded.dry_run) {
         std::cout << job.script << '\n';
       } else {
         const auto number = campaign::submit(job);
@@ -90,39 +93,41 @@ ExitCode submit_jobs(Campaign loaded, const Arguments& arguments) {
   return ExitCode::done;
 }
 
-ExitCode run_campaign(const Arguments& arguments) {
-  if (arguments.positional.size() != 2) {
+ExitCode run_campaign(job::Team& team, const Arguments& arguments, Campaign& loaded) {
+  if (arguments.operands.size() != 2)
     throw Refused("give an action and a manifest: ringfold campaign run|submit|status MANIFEST");
-  }
-  const auto& action = arguments.positional[0];
+  const auto& action = arguments.operands[0];
   const std::vector<std::string> actions{"run", "submit", "status"};
-  if (std::find(actions.begin(), actions.end(), action) == actions.end()) {
+  if (std::find(actions.begin(), actions.end(), action) == actions.end())
     throw Refused("campaign takes run, submit or status, not {}{}", in_quotes(action),
                   suggestion(action, actions));
-  }
-  if (arguments.has("json") && action != "status") throw Refused("--json goes with `campaign status`");
-  if (arguments.has("jobs") && action != "submit") throw Refused("--jobs goes with `campaign submit`");
+  if (loaded.json && action != "status") throw Refused("--json goes with `campaign status`");
+  if (loaded.jobs && action != "submit") throw Refused("--jobs goes with `campaign submit`");
 
-  const Campaign loaded = load(arguments);
-  if (action == "submit") return submit_jobs(loaded, arguments);
-  if (action == "run" && !arguments.has("dry-run")) return run_here(loaded);
-  return show_status(loaded, arguments.has("json"));
+  load(team, arguments.operands[1], loaded);
+  if (action == "submit") return submit_jobs(team, loaded);
+  if (action == "run" && !loaded.dry_run) return run_here(team, loaded);
+  return show_status(team, loaded);
 }
 
 }  // namespace
 
 Command campaign_command() {
-  return {"campaign",
-          "Integrate a manifest's datasets, here or as SLURM jobs, or show where they stand",
-          "run|submit|status MANIFEST",
-          {{"only", "NAME", "Keep to the dataset of this name.", Option::Kind::plain, true},
-           {"jobs", "N", "With submit: share the datasets among N jobs. Default: the manifest's, or 1."},
-           {"dry-run", "", "Write nothing. submit prints its scripts, and run prints the status."},
-           {"json", "", "With status: print JSON in place of a table."}},
-          {"mpirun -n 16 ringfold campaign run beamtime.json",
-           "ringfold campaign submit beamtime.json --jobs 4 --dry-run",
-           "ringfold campaign status beamtime.json --json"},
-          run_campaign};
+  const auto asked = std::make_shared<Campaign>();
+  return {
+      "campaign",
+      "Integrate a manifest's datasets, here or as SLURM jobs, or show where they stand",
+      "run|submit|status MANIFEST",
+      {{"only", "NAME", "Keep to the dataset of this name.", store(asked->only), Option::repeatable},
+       {"jobs", "N", "With submit: share the datasets among N jobs. Default: the manifest's, or 1.",
+        [asked](const Value& value) { asked->jobs = value.integer(); }},
+       {"dry-run", "", "Write nothing. submit prints its scripts, and run prints the status.",
+        store(asked->dry_run)},
+       json_option(asked->json)},
+      {"mpirun -n 16 ringfold campaign run beamtime.json",
+       "ringfold campaign submit beamtime.json --jobs 4 --dry-run",
+       "ringfold campaign status beamtime.json --json"},
+      [asked](job::Team& team, const Arguments& arguments) { return run_campaign(team, arguments, *asked); }};
 }
 
 }  // namespace ringfold::cli

@@ -1,37 +1,38 @@
-#include "base/option_table.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "cli/messages.hpp"
+#include "cli/console.hpp"
+#include "cli/options/options.hpp"
+#include "cli/options/shared_options.hpp"
 #include "io/export/exports.hpp"
 #include "io/frames/stack.hpp"
-#include "mpi/session.hpp"
 
 namespace ringfold::cli {
 namespace {
 
-Option format_option() {
-  return {"format", "xy|xye|chi|csv|npz|zarr|hspy", "Default: by the ending of the output's name."};
-}
+constexpr const char* export_formats = "xy|xye|chi|csv|npz|zarr|hspy";
 
-std::string format_of(const Arguments& arguments, const std::string& path) {
-  if (const auto given = arguments.last("format")) return *given;
-  for (const std::string& format : choices_of(format_option())) {
+struct Export {
+  std::string path;
+  bool overwrite = false;
+  std::string format;
+  std::vector<Slice> rows;
+  std::string name;
+  bool keep_axis = false;
+};
+
+std::string format_of(const std::string& path) {
+  for (const std::string& format : split(export_formats, '|')) {
     if (lower_case(path).ends_with("." + format)) return format;
   }
-  throw Refused("cannot tell the format from the name {}; add --format {}", path, format_option().value);
+  throw Refused("cannot tell the format from the name {}; add --format {}", path, export_formats);
 }
 
-ExitCode run_export(const Arguments& arguments) {
-  if (arguments.positional.size() != 1)
-    throw Refused("export takes one result: ringfold export OUT.h5 -o FILE");
-  const std::string path = arguments.last("output").value_or("");
-  if (path.empty()) throw Refused("name what to write with -o PATH");
-  const std::string format = format_of(arguments, path);
-  const results::Result result(arguments.positional[0], arguments.last("name").value_or(""));
-  const std::vector<Index> rows =
-      io::Selection(io::parse_slices(arguments.last("frames").value_or(":"), "--frames"), result.rows())
-          .list();
-  const exports::Request request{result, rows, path, arguments.has("overwrite")};
+ExitCode run_export(const std::string& input, const Export& asked) {
+  if (asked.path.empty()) throw Refused("name what to write with -o PATH");
+  const std::string format = asked.format.empty() ? format_of(asked.path) : asked.format;
+  const results::Result result(input, asked.name);
+  const std::vector<Index> rows = io::Selection(asked.rows, result.rows()).list();
+  const exports::Request request{result, rows, asked.path, asked.overwrite};
 
   Index left_out = 0;
   if (format == "npz") {
@@ -49,7 +50,7 @@ ExitCode run_export(const Arguments& arguments) {
                                            format == "xy"    ? xy
                                            : format == "xye" ? xye
                                                              : chi,
-                                           arguments.has("keep-axis"), notices);
+                                           asked.keep_axis, notices);
     print_notices(notices);
   }
   print_line(
@@ -60,30 +61,25 @@ ExitCode run_export(const Arguments& arguments) {
 }  // namespace
 
 Command export_command() {
+  const auto asked = std::make_shared<Export>();
   return {
       .name = "export",
       .summary = "Write a result in another program's format",
       .operands = "OUT.h5",
-      .options =
-          {
-              {"output,o", "PATH",
-               "What to write. A text format gets a file for each frame: several frames of scan.xy go to "
-               "scan_0000.xy, scan_0001.xy, ...",
-               Option::Kind::path},
-              format_option(),
-              {"frames", "A:B:S",
-               "The result's frames to export, as a Python slice or one number. Default: all."},
-              {"name", "NAME", "Which of several outputs, such as sector_0. Default: the first."},
-              {"keep-axis", "",
-               "In xy, xye and chi, keep the result's own unit. Default: 2theta in degrees."},
-              {"overwrite", "", "Replace files that exist."},
-          },
+      .options = destination_options("What to write. A text format gets a file for each frame: several "
+                                     "frames of scan.xy go to scan_0000.xy, scan_0001.xy, ...",
+                                     asked->path, asked->overwrite) +
+                 result_options(asked->rows, asked->name) +
+                 Options{{"format", export_formats, "Default: by the ending of the output's name.",
+                          store(asked->format)},
+                         {"keep-axis", "",
+                          "In xy, xye and chi, keep the result's own unit. Default: 2theta in degrees.",
+                          store(asked->keep_axis)}},
       .examples = {"ringfold export out.h5 --format xye -o pattern.xye --frames 0",
                    "ringfold export out.h5 -o patterns.npz"},
-      .run =
-          [](const Arguments& arguments) {
-            return mpi::world().from_root([&] { return run_export(arguments); });
-          },
+      .run = on_root([asked](const Arguments& arguments) {
+        return run_export(only_operand(arguments, "export OUT.h5 -o FILE"), *asked);
+      }),
   };
 }
 

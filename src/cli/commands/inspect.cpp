@@ -7,19 +7,14 @@
 
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "cli/messages.hpp"
-#include "mpi/session.hpp"
+#include "cli/console.hpp"
+#include "cli/options/shared_options.hpp"
+#include "job/pass/inputs.hpp"
 
 namespace ringfold::cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-std::string shape_text(const std::vector<Index>& extents) {
-  std::string text;
-  for (const Index extent : extents) text += fmt::format("{}{}", text.empty() ? "" : " x ", extent);
-  return text;
-}
 
 std::vector<Index> full_shape(const io::StackInfo& info) {
   std::vector<Index> shape =
@@ -42,7 +37,7 @@ void line(const char* name, const std::string& text) { std::cout << fmt::format(
 
 void print_metadata(const io::Metadata& metadata) {
   if (!metadata.scan_shape.empty())
-    line("scan", fmt::format("{}{}", shape_text(metadata.scan_shape), metadata.zigzag ? ", zigzag" : ""));
+    line("scan", fmt::format("{}{}", extents_text(metadata.scan_shape), metadata.zigzag ? ", zigzag" : ""));
   std::vector<std::string> motors;
   motors.reserve(metadata.motors.size());
   for (const io::Series& motor : metadata.motors) motors.push_back(motor.name);
@@ -70,7 +65,7 @@ void print_text(const io::Stack& stack, const io::Inspection& found) {
            info.selected.size() < info.frames ? fmt::format("; {} selected", info.selected.size()) : ""));
   print_metadata(info.metadata);
   for (const io::Storage& storage : found.storage) {
-    line("chunks", fmt::format("{}, codec {}{}", shape_text(storage.chunk_shape), storage.codec,
+    line("chunks", fmt::format("{}, codec {}{}", extents_text(storage.chunk_shape), storage.codec,
                                found.storage.size() > 1 ? fmt::format(" ({} frames)", storage.frames) : ""));
     line("reading", fmt::format("{}; {}", found.route, storage.reading));
   }
@@ -152,30 +147,25 @@ void print_json(const io::Stack& stack, const io::Inspection& found) {
   std::cout << json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
 }
 
-void run_inspect(const Arguments& arguments) {
-  Notices notices;
-  const io::Stack stack =
-      io::open_stack(arguments.positional, io::read_options(arguments),
-                     io::parse_slices(arguments.last("frames").value_or(":"), "--frames"), notices);
-  print_notices(notices);
-  (arguments.has("json") ? print_json : print_text)(stack, io::inspect(stack));
-}
-
 }  // namespace
 
 Command inspect_command() {
-  std::vector<Option> options = io::options();
-  options.push_back({"json", "", "Print JSON, for scripts."});
+  const auto input = std::make_shared<Input>();
+  const auto json = std::make_shared<bool>();
   return {.name = "inspect",
           .summary = "Say what an input holds, how it will be read and what that costs",
           .operands = "INPUT[::/dataset]...",
-          .options = std::move(options),
+          .options = Options{json_option(*json)} + reading_options(*input),
           .examples = {"ringfold inspect scan_master.h5",
                        "ringfold inspect sample.h5::/2.1/measurement/eiger --json"},
-          .run = [](const Arguments& arguments) {
-            mpi::world().from_root([&] { run_inspect(arguments); });
+          .run = on_root([input, json](const Arguments& arguments) {
+            Notices notices;
+            const io::Stack stack =
+                io::open_stack(arguments.operands, job::read_options(*input), input->frames, notices);
+            print_notices(notices);
+            (*json ? print_json : print_text)(stack, io::inspect(stack));
             return ExitCode::done;
-          }};
+          })};
 }
 
 }  // namespace ringfold::cli

@@ -1,24 +1,38 @@
 #include <iostream>
 
+#include "base/text.hpp"
 #include "cli/command.hpp"
-#include "cli/messages.hpp"
-#include "job/integrate/console.hpp"
-#include "job/integrate/job.hpp"
-#include "mpi/session.hpp"
+#include "cli/console.hpp"
+#include "cli/options/integrate_options.hpp"
+#include "job/pass/inputs.hpp"
 
 namespace ringfold::cli {
 namespace {
 
-ExitCode integrate(const Arguments& arguments) {
+std::string summary_of(const job::Report& report) {
+  const double rate = report.frames_per_second();
+  const auto phase = [&](const char* name) { return duration_text(job::seconds_of(report.phases, name)); };
+  return fmt::format(
+      "Integrated {} on {} ({}) at {:.{}f} frames/s\nWrote {} in {}: set-up {}, integration {}, merge {}",
+      counted(report.frames_done, "frame"), counted(std::ssize(report.ranks), "rank"), kernel::simd_target(),
+      rate, rate < 100 ? 1 : 0, report.output, duration_text(report.seconds), phase("setup"),
+      phase("integrate"), phase("merge"));
+}
+
+ExitCode run_integrate(job::Team& team, const Arguments& arguments) {
+  const Observer observer = console_observer();
+  job::Integration job;
+  team.from_root([&] {
+    job::with_notices(observer, [&](Notices& notices) { job = make_integration(arguments, notices); });
+  });
   job::MatrixCache cache;
-  const job::Report report = job::run_job(
-      mpi::world(), arguments, cache, job::console_observer(std::cerr, job::stderr_is_terminal(), "frames"));
-  if (report.outcome != job::Report::Outcome::dry_run) {
-    print_line(job::summary(report));
-  } else if (speaks()) {
-    std::cout << job::summary(report) << '\n';
+  job::Report report = job::run_job(team, job, cache, observer);
+  if (job.dry_run) {
+    std::cout << report.text << '\n';
+    return ExitCode::done;
   }
-  return report.exit_code();
+  report.text = summary_of(report);
+  return conclude(team, report);
 }
 
 }  // namespace
@@ -27,11 +41,11 @@ Command integrate_command() {
   return {"integrate",
           "Turn a stack of detector frames into diffraction patterns",
           "INPUT[::/dataset]...",
-          job::job_options(),
+          integrate_options(),
           {"mpirun -n 8 ringfold integrate scan_master.h5 --poni geometry.poni -o patterns.h5",
            "ringfold integrate stack.h5 --config azimint.json --frames 0:100 -o patterns.h5",
            "ringfold integrate 'scan_*.h5' --poni geometry.poni --npt-azim 360 -o cakes.h5 --resume"},
-          integrate};
+          run_integrate};
 }
 
 }  // namespace ringfold::cli

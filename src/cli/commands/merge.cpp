@@ -1,14 +1,12 @@
 #include "cli/command.hpp"
-#include "cli/messages.hpp"
+#include "cli/console.hpp"
 #include "io/results/output.hpp"
-#include "mpi/session.hpp"
 
 namespace ringfold::cli {
 namespace {
 
 ExitCode run_merge(const Arguments& arguments) {
-  if (arguments.positional.size() != 1) throw Refused("merge takes one output: ringfold merge OUT.h5");
-  const std::string& path = arguments.positional[0];
+  const std::string& path = only_operand(arguments, "merge OUT.h5");
   results::Output output(path);
   const bool was_finished = output.finished();
   results::Summary summary;
@@ -33,10 +31,7 @@ Command merge_command() {
       .operands = "OUT.h5",
       .options = {},
       .examples = {"ringfold merge out.h5"},
-      .run =
-          [](const Arguments& arguments) {
-            return mpi::world().from_root([&] { return run_merge(arguments); });
-          },
+      .run = on_root(run_merge),
   };
 }
 

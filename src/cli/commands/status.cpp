@@ -3,9 +3,9 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "base/text.hpp"
 #include "cli/command.hpp"
-#include "job/integrate/console.hpp"
-#include "mpi/session.hpp"
+#include "cli/options/shared_options.hpp"
 
 namespace ringfold::cli {
 namespace {
@@ -27,21 +27,19 @@ void print_status(const std::string& path, const results::RunStatus& status) {
   line("left", fmt::format("{} frames", status.left()));
   if (const double rate = status.rows_per_second(); rate > 0) {
     line("rate",
-         fmt::format(
-             "{:.1f} frames/s{}", rate,
-             status.state == "running"
-                 ? ", about " + job::duration_text(static_cast<double>(status.left()) / rate) + " to go"
-                 : ""));
+         fmt::format("{:.1f} frames/s{}", rate,
+                     status.state == "running"
+                         ? ", about " + duration_text(static_cast<double>(status.left()) / rate) + " to go"
+                         : ""));
   }
   line("errors",
        fmt::format(
            "{} frames skipped{}", status.skipped,
            status.damaged_subfiles > 0 ? fmt::format(", {} subfiles damaged", status.damaged_subfiles) : ""));
   if (!job.error.empty()) line("", job.error);
-  if (!job.host.empty()) {
+  if (!job.host.empty())
     line("job", fmt::format("process {} on {}, last heard from {} ago", job.process, job.host,
-                            job::duration_text(std::max(0.0, results::seconds_since_1970() - job.updated))));
-  }
+                            duration_text(std::max(0.0, results::seconds_since_1970() - job.updated))));
   if (!advice(status).empty()) line("next", advice(status));
 }
 
@@ -60,26 +58,21 @@ void print_status_json(const std::string& path, const results::RunStatus& status
   std::cout << json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
 }
 
-void run_status(const Arguments& arguments) {
-  if (arguments.positional.size() != 1) throw Refused("status takes one output: ringfold status OUT.h5");
-  const std::string& path = arguments.positional[0];
-  (arguments.has("json") ? print_status_json : print_status)(path, results::run_status(path));
-}
-
 }  // namespace
 
 Command status_command() {
+  const auto json = std::make_shared<bool>();
   return {
       .name = "status",
       .summary = "Show how far a run has come, whether it is alive or dead",
       .operands = "OUT.h5",
-      .options = {{"json", "", "Print JSON, for scripts."}},
+      .options = {json_option(*json)},
       .examples = {"ringfold status out.h5"},
-      .run =
-          [](const Arguments& arguments) {
-            mpi::world().from_root([&] { run_status(arguments); });
-            return ExitCode::done;
-          },
+      .run = on_root([json](const Arguments& arguments) {
+        const std::string& path = only_operand(arguments, "status OUT.h5");
+        (*json ? print_status_json : print_status)(path, results::run_status(path));
+        return ExitCode::done;
+      }),
   };
 }
 

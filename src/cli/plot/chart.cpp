@@ -186,9 +186,8 @@ struct Script {
 }  // namespace
 
 void check_picture_name(const std::string& path) {
-  if (!is_svg(path) && !lower_case(path).ends_with(".png")) {
+  if (!is_svg(path) && !lower_case(path).ends_with(".png"))
     throw Refused("cannot tell what kind of picture {} should be; end its name in .png or .svg", path);
-  }
 }
 
 void draw(const Chart& chart, const std::string& path) {

@@ -1,9 +1,7 @@
 // Charts as plain data, and drawing them with gnuplot. Every text is drawn as it is given.
 #pragma once
 
-#include <string>
 #include <variant>
-#include <vector>
 
 #include "base/types.hpp"
 

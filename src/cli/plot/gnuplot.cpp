@@ -35,9 +35,8 @@ std::string text_of(const File& file) {
 bool spawn_and_wait(std::span<const File> files) {
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
-  for (int index = 0; index < std::ssize(files); ++index) {
+  for (int index = 0; index < std::ssize(files); ++index)
     ::posix_spawn_file_actions_adddup2(&actions, files[index].descriptor(), index);
-  }
   std::string program = "gnuplot";
   std::string option = "--default-settings";
   const std::array<char*, 3> words{program.data(), option.data(), nullptr};
@@ -73,9 +72,7 @@ std::string gnuplot_string(std::string_view text) {
   // gnuplot looks for `commands` and @macros before it decodes escapes. One that starts with 0 has four
   // digits.
   std::string quoted = "\"";
-  for (const unsigned char letter : text) {
-    quoted += fmt::format("\\0{:03o}", std::max<int>(letter, ' '));
-  }
+  for (const unsigned char letter : text) quoted += fmt::format("\\0{:03o}", std::max<int>(letter, ' '));
   return quoted + "\"";
 }
 

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "base/types.hpp"
 
 namespace ringfold::plot {

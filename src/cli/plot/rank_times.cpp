@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/error.hpp"
 #include "cli/plot/views.hpp"
 
 namespace ringfold::plot {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/error.hpp"
-
 namespace ringfold::plot {
 namespace {
 
@@ -165,9 +163,8 @@ Chart pattern_chart(const View& view) {
   expect_dimensions(view, 1, "pattern");
   Lines lines;
   const std::size_t rows_a_line = view.rows.size() > most_lines ? view.rows.size() : 1;
-  for (std::size_t first = 0; first < view.rows.size(); first += rows_a_line) {
+  for (std::size_t first = 0; first < view.rows.size(); first += rows_a_line)
     lines.lines.push_back(mean_line(view, view.rows.subspan(first, rows_a_line)));
-  }
   return {view.result.title(), results::axis_label(radial_axis(view)), intensity_label, std::move(lines)};
 }
 

@@ -1,10 +1,6 @@
 // The charts that `ringfold plot` makes of a result, or of a run's report.
 #pragma once
 
-#include <optional>
-#include <span>
-#include <string_view>
-
 #include "cli/plot/chart.hpp"
 #include "io/results/result.hpp"
 

@@ -21,9 +21,8 @@ constexpr Index largest_tile_bytes = 8 * 8 * row_bytes;
 void unshuffle_tile(const uint8_t* planes, Index stride, Index element_bytes, uint8_t* pixels) {
   alignas(64) uint8_t rows[largest_tile_bytes];
   alignas(64) uint8_t spare[largest_tile_bytes];
-  for (Index byte = 0; byte < element_bytes; ++byte) {
+  for (Index byte = 0; byte < element_bytes; ++byte)
     transpose_bits(planes + 8 * byte * stride, stride, rows + byte * row_bytes, element_bytes * row_bytes);
-  }
   rows_to_groups(rows, 8 * element_bytes, spare, pixels);
 }
 
@@ -31,9 +30,8 @@ void shuffle_tile(const uint8_t* pixels, Index element_bytes, uint8_t* planes, I
   alignas(64) uint8_t buffer[largest_tile_bytes];
   alignas(64) uint8_t spare[largest_tile_bytes];
   const uint8_t* rows = groups_to_rows(pixels, 8 * element_bytes, buffer, spare);
-  for (Index byte = 0; byte < element_bytes; ++byte) {
+  for (Index byte = 0; byte < element_bytes; ++byte)
     transpose_bits(rows + byte * row_bytes, element_bytes * row_bytes, planes + 8 * byte * stride, stride);
-  }
 }
 
 }  // namespace
@@ -41,15 +39,13 @@ void shuffle_tile(const uint8_t* pixels, Index element_bytes, uint8_t* planes, I
 void unshuffle(const uint8_t* planes, Index groups, Index element_bytes, uint8_t* pixels) {
   const Index group_bytes = 8 * element_bytes;
   Index done = 0;
-  for (; done + row_bytes <= groups; done += row_bytes) {
+  for (; done + row_bytes <= groups; done += row_bytes)
     unshuffle_tile(planes + done, groups, element_bytes, pixels + done * group_bytes);
-  }
   if (done == groups) return;
   uint8_t padded_planes[largest_tile_bytes] = {};
   uint8_t padded_pixels[largest_tile_bytes];
-  for (Index plane = 0; plane < group_bytes; ++plane) {
+  for (Index plane = 0; plane < group_bytes; ++plane)
     std::memcpy(padded_planes + plane * row_bytes, planes + plane * groups + done, groups - done);
-  }
   unshuffle_tile(padded_planes, row_bytes, element_bytes, padded_pixels);
   std::memcpy(pixels + done * group_bytes, padded_pixels, (groups - done) * group_bytes);
 }
@@ -57,17 +53,15 @@ void unshuffle(const uint8_t* planes, Index groups, Index element_bytes, uint8_t
 void shuffle(const uint8_t* pixels, Index groups, Index element_bytes, uint8_t* planes) {
   const Index group_bytes = 8 * element_bytes;
   Index done = 0;
-  for (; done + row_bytes <= groups; done += row_bytes) {
+  for (; done + row_bytes <= groups; done += row_bytes)
     shuffle_tile(pixels + done * group_bytes, element_bytes, planes + done, groups);
-  }
   if (done == groups) return;
   uint8_t padded_pixels[largest_tile_bytes] = {};
   uint8_t padded_planes[largest_tile_bytes];
   std::memcpy(padded_pixels, pixels + done * group_bytes, (groups - done) * group_bytes);
   shuffle_tile(padded_pixels, element_bytes, padded_planes, row_bytes);
-  for (Index plane = 0; plane < group_bytes; ++plane) {
+  for (Index plane = 0; plane < group_bytes; ++plane)
     std::memcpy(planes + plane * groups + done, padded_planes + plane * row_bytes, groups - done);
-  }
 }
 
 }  // namespace ringfold::codec::HWY_NAMESPACE
@@ -80,9 +74,8 @@ namespace ringfold::codec {
 namespace {
 
 Index groups_in(ByteView block, Index element_bytes) {
-  if (element_bytes != 1 && element_bytes != 2 && element_bytes != 4 && element_bytes != 8) {
+  if (element_bytes != 1 && element_bytes != 2 && element_bytes != 4 && element_bytes != 8)
     throw CorruptData("bitshuffle elements of {} bytes are not pixels", element_bytes);
-  }
   return std::ssize(block) / (8 * element_bytes);
 }
 

@@ -1,10 +1,7 @@
 // Bitshuffle blocks to pixels and back. A block of n elements is 8 x element-size planes of n/8 bytes.
 #pragma once
 
-#include <span>
-
 #include "base/frame.hpp"
-#include "base/types.hpp"
 
 namespace ringfold::codec {
 

@@ -12,12 +12,10 @@ namespace {
 constexpr Index header_bytes = 12;
 
 Index checked_block_bytes(Index block_bytes, Index element_bytes) {
-  if (element_bytes != 1 && element_bytes != 2 && element_bytes != 4 && element_bytes != 8) {
+  if (element_bytes != 1 && element_bytes != 2 && element_bytes != 4 && element_bytes != 8)
     throw CorruptData("elements of {} bytes are not pixels", element_bytes);
-  }
-  if (block_bytes < 0 || block_bytes % (8 * element_bytes) != 0) {
+  if (block_bytes < 0 || block_bytes % (8 * element_bytes) != 0)
     throw CorruptData("a block of {} bytes is not a multiple of 8 elements", block_bytes);
-  }
   return block_bytes == 0 ? 8192 : block_bytes;
 }
 
@@ -25,9 +23,8 @@ Index checked_block_bytes(Index block_bytes, Index element_bytes) {
 template <class Visit>
 Index for_each_block(Index size, Index block_bytes, Index element_bytes, Visit visit) {
   const Index shuffled = size - size % (8 * element_bytes);
-  for (Index offset = 0; offset < shuffled; offset += block_bytes) {
+  for (Index offset = 0; offset < shuffled; offset += block_bytes)
     visit(offset, std::min(block_bytes, shuffled - offset));
-  }
   return shuffled;
 }
 

@@ -1,7 +1,5 @@
 #include "compute/codec/block_reader.hpp"
 
-#include <algorithm>
-
 #include "base/error.hpp"
 #include "compute/codec/lz4_decoder.hpp"
 
@@ -22,15 +20,13 @@ BlockReader::BlockReader(ByteStream& chunk, Index element_bytes, Index elements)
     : chunk_(&chunk), element_bytes_(element_bytes), left_(elements) {
   const ByteView header = take(12, 0);
   const std::uint64_t decoded_bytes = big_endian(header.first(8));
-  if (decoded_bytes != static_cast<std::uint64_t>(elements * element_bytes)) {
+  if (decoded_bytes != static_cast<std::uint64_t>(elements * element_bytes))
     throw CorruptData("the bitshuffle header claims {} bytes where {} are expected", decoded_bytes,
                       elements * element_bytes);
-  }
   auto block_bytes = static_cast<Index>(big_endian(header.subspan(8, 4)));
   if (block_bytes == 0) block_bytes = default_block_bytes;  // Lima writes 0.
-  if (block_bytes % (8 * element_bytes) != 0) {
+  if (block_bytes % (8 * element_bytes) != 0)
     throw CorruptData("the bitshuffle block size, {} bytes, is not a multiple of 8 pixels", block_bytes);
-  }
   block_elements_ = block_bytes / element_bytes;
 }
 
@@ -71,9 +67,7 @@ ByteView BlockReader::decode(AlignedVector<std::byte>& buffer, Index plane_bytes
   if (std::ssize(buffer) < decoded_bytes + lz4_padding) buffer.resize(decoded_bytes + lz4_padding);
   const Index written =
       decode_lz4_block(stored.data(), stored_bytes, buffer.data(), decoded_bytes, plane_bytes);
-  if (written < 0) {
-    throw CorruptData("bitshuffle block {} is not valid LZ4", block_);
-  }
+  if (written < 0) throw CorruptData("bitshuffle block {} is not valid LZ4", block_);
   left_ -= elements;
   ++block_;
   return {buffer.data(), static_cast<std::size_t>(written)};

@@ -2,7 +2,6 @@
 #include <dlfcn.h>
 
 #include <climits>
-#include <optional>
 
 #include "compute/codec/steps.hpp"
 
@@ -26,9 +25,8 @@ bool find(void* library, const char* name, Function*& function) {
 
 std::optional<Library> load() {
   void* handle = dlopen("libblosc2.so", RTLD_NOW | RTLD_LOCAL);
-  for (int version = 9; handle == nullptr && version >= 2; --version) {
+  for (int version = 9; handle == nullptr && version >= 2; --version)
     handle = dlopen(fmt::format("libblosc2.so.{}", version).c_str(), RTLD_NOW | RTLD_LOCAL);
-  }
   Library calls{};
   void (*start)() = nullptr;
   if (handle == nullptr || !find(handle, "blosc2_init", start) ||

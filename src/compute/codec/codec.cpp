@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <string_view>
 
 #include "base/buffer.hpp"
 #include "compute/codec/steps.hpp"

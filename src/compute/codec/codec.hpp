@@ -1,11 +1,6 @@
 // Stored bytes to little-endian pixels in C order, and back. No files.
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <string>
-#include <vector>
-
 #include "base/types.hpp"
 
 namespace ringfold::codec {

@@ -106,9 +106,8 @@ Index decode_blosc(const Step& /*step*/, ByteView in, Out out) {
   std::size_t stored = 0;
   std::size_t block = 0;
   blosc_cbuffer_sizes(in.data(), &size, &stored, &block);
-  if (stored > in.size() || blosc_cbuffer_validate(in.data(), stored, &size) < 0) {
+  if (stored > in.size() || blosc_cbuffer_validate(in.data(), stored, &size) < 0)
     throw CorruptData("its header does not fit its {} bytes", in.size());
-  }
   out = room_for(static_cast<Index>(size), out);
   const int written = blosc_decompress_ctx(in.data(), out.data(), out.size(), 1);
   if (written < 0) throw CorruptData("the library gives error {}", written);

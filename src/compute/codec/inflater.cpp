@@ -56,9 +56,8 @@ Inflater::~Inflater() { inflateEnd(&state_->stream); }
 void Inflater::read(Index offset, std::span<std::byte> out) {
   if (offset < state_->position) state_->restart();
   Buffer skipped;
-  while (state_->position < offset) {
+  while (state_->position < offset)
     state_->inflate_next(skipped.take(std::min<Index>(offset - state_->position, 1 << 18)));
-  }
   state_->inflate_next(out);
 }
 

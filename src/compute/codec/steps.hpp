@@ -27,9 +27,8 @@ bool has_blosc2();
 
 /// Cuts `count` bytes off the front of `in`.
 inline ByteView take(ByteView& in, Index count) {
-  if (count < 0 || count > std::ssize(in)) {
+  if (count < 0 || count > std::ssize(in))
     throw CorruptData("the chunk claims {} more bytes but only {} remain", count, in.size());
-  }
   const ByteView front = in.first(count);
   in = in.subspan(count);
   return front;
@@ -48,9 +47,8 @@ inline void put_big_endian(Index value, Out out) {
 
 /// The part of `out` that a result of `size` bytes needs.
 inline Out room_for(Index size, Out out) {
-  if (size < 0 || size > std::ssize(out)) {
+  if (size < 0 || size > std::ssize(out))
     throw CorruptData("the chunk claims to hold {} bytes, but {} are expected", size, out.size());
-  }
   return out.first(size);
 }
 

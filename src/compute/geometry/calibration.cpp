@@ -4,7 +4,6 @@
 #include <cmath>
 #include <map>
 
-#include "base/option_table.hpp"
 #include "base/text.hpp"
 #include "compute/geometry/model.hpp"
 
@@ -33,9 +32,8 @@ std::string path_or_none(const std::string& text) { return lower_case(text) == "
 void read_sensor(const JsonValue& sensor, DetectorConfig& detector) {
   sensor.expect_keys({"material", "thickness"});
   detector.sensor_material = sensor.at("material").text();
-  if (const auto thickness = sensor.find("thickness"); thickness && thickness->number() != 0) {
+  if (const auto thickness = sensor.find("thickness"); thickness && thickness->number() != 0)
     detector.sensor_thickness_m = positive(thickness->number(), thickness->place());
-  }
 }
 
 void read_detector_config(const JsonValue& config, DetectorConfig& detector) {
@@ -161,9 +159,8 @@ void read_json_detector(const JsonValue& object, DetectorConfig& detector) {
 }  // namespace
 
 double checked_wavelength(double wavelength_m, const std::string& what) {
-  if (!(wavelength_m >= 1e-14 && wavelength_m <= 1e-5)) {
+  if (!(wavelength_m >= 1e-14 && wavelength_m <= 1e-5))
     throw Refused("{}: {:g} is not a wavelength in metres; write 1e-10 for 1 angstrom", what, wavelength_m);
-  }
   return wavelength_m;
 }
 
@@ -187,13 +184,11 @@ Calibration parse_poni(std::string_view text, const std::string& file, Notices& 
     if (!value) notices.push_back(fmt::format("{} has no {}; taking 0", file, key));
     *angle = value.value_or(0);
   }
-  if (const auto wavelength = entries.take_number("Wavelength"); wavelength && *wavelength != 0) {
+  if (const auto wavelength = entries.take_number("Wavelength"); wavelength && *wavelength != 0)
     calibration.wavelength_m = checked_wavelength(*wavelength, entries.place("Wavelength"));
-  }
   const std::string parallax = lower_case(entries.take_word("Parallax").value_or("false"));
-  if (parallax != "true" && parallax != "false") {
+  if (parallax != "true" && parallax != "false")
     throw Refused("{}: expected True or False, found {}", entries.place("Parallax"), in_quotes(parallax));
-  }
   calibration.parallax = parallax == "true";
   entries.check_the_rest(notices);
   return calibration;
@@ -227,9 +222,8 @@ Calibration read_calibration(const JsonValue& object, const std::string& file,
   read("rot2", pose.rot2_rad, false);
   read("rot3", pose.rot3_rad, false);
   positive(pose.distance_m, object.place() + ": dist");
-  if (const auto wavelength = object.find("wavelength"); wavelength && wavelength->number() != 0) {
+  if (const auto wavelength = object.find("wavelength"); wavelength && wavelength->number() != 0)
     calibration.wavelength_m = checked_wavelength(wavelength->number(), wavelength->place());
-  }
   if (const auto parallax = object.find("parallax")) calibration.parallax = parallax->boolean();
   return calibration;
 }

@@ -1,10 +1,6 @@
 // A geometry as a PONI file or pyFAI's JSON states it, before any file that it names has been read.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "base/json_value.hpp"
 #include "compute/geometry/geometry.hpp"
 

@@ -1,10 +1,6 @@
 // Where a detector's pixels are, seen from the sample. Axis 1 is the slow one (rows), axis 2 the fast one.
 #pragma once
 
-#include <optional>
-#include <vector>
-
-#include "base/types.hpp"
 #include "compute/geometry/spline.hpp"
 #include "ringfold/geometry.hpp"
 

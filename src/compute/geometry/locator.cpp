@@ -42,10 +42,9 @@ void stretch(const Detector& detector, const Spline& spline, Index row, Range co
   spline.shift1.along_row(row, columns.begin + 0.5, above);
   spline.shift1.along_row(row + 1, columns.begin + 0.5, below);
   spline.shift2.along_row(row + 0.5, columns.begin, sides);
-  for (Index i = 0; i < columns.size(); ++i) {
+  for (Index i = 0; i < columns.size(); ++i)
     values[reversed ? columns.size() - 1 - i : i] *=
         (1 + below[i] - above[i]) * (1 + sides[i + 1] - sides[i]);
-  }
 }
 
 }  // namespace
@@ -77,9 +76,8 @@ void Locator::on_grid(double row, double first_column, Index count, CornerPrecis
     return precision == CornerPrecision::single ? static_cast<float>(metres) : metres;
   };
   for (double& y : points.y) y = place((y + row) * pixel1) - pose.poni1_m;
-  for (int i = 0; i < static_cast<int>(count); ++i) {
+  for (int i = 0; i < static_cast<int>(count); ++i)
     x[i] = place((x[i] + (first_column + i)) * pixel2) - pose.poni2_m;
-  }
   if (reversed) {
     std::reverse(points.x.begin(), points.x.end());
     std::reverse(points.y.begin(), points.y.end());

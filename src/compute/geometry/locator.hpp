@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <optional>
 
 #include "compute/geometry/coordinate.hpp"
 #include "compute/geometry/geometry.hpp"

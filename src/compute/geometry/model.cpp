@@ -18,9 +18,8 @@ std::string key_of(std::string_view name) {
 
 Index read_extent(const JsonValue& value, Index least) {
   const Index extent = value.integer();
-  if (extent < least || extent > limits::frame_pixels) {
+  if (extent < least || extent > limits::frame_pixels)
     value.refuse("expected a number of pixels from {} to {}, found {}", least, limits::frame_pixels, extent);
-  }
   return extent;
 }
 
@@ -91,9 +90,8 @@ ModelTable::ModelTable() { add(built_in_table, "detectors.json"); }
 void ModelTable::add(std::string_view json, const std::string& file) {
   const JsonValue table = JsonValue::parse(json, file);
   table.expect_keys({"version", "source", "detectors"});
-  if (const auto version = table.find("version"); version && version->integer() != 1) {
+  if (const auto version = table.find("version"); version && version->integer() != 1)
     version->refuse("only version 1 is known; use a newer ringfold");
-  }
   for (const JsonValue& entry : table.at("detectors").list()) models_.push_back(read_model(entry));
 }
 

@@ -143,10 +143,9 @@ FrameShape fit_grid(const Model& model, const DetectorConfig& config, FrameShape
 Mounted mount(const Model& model, const Calibration& calibration, const std::optional<Spline>& spline,
               FrameShape frames) {
   const DetectorConfig& config = calibration.detector;
-  if (!model.uniform) {
+  if (!model.uniform)
     throw Refused("{}: the pixels of {} are not on a uniform grid{}", calibration.file, model.names[0],
                   nexus_export_advice);
-  }
   Mounted mounted;
   Detector& detector = mounted.detector;
   detector.orientation = config.orientation.value_or(detector.orientation);

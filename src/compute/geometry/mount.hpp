@@ -1,8 +1,6 @@
 // Fits a detector model to a calibration and to the frames at hand.
 #pragma once
 
-#include <cstdint>
-
 #include "compute/geometry/calibration.hpp"
 #include "compute/geometry/model.hpp"
 

@@ -42,10 +42,9 @@ double shift_at_recorded(const Parallax& sensor, double distance, double recorde
 double sensor_attenuation(const std::string& material, double wavelength_m, const std::string& what) {
   const JsonValue materials = JsonValue::parse(sensor_table, "sensors.json").at("materials");
   const auto entry = materials.find(material);
-  if (!entry) {
+  if (!entry)
     throw Refused("{}: unknown sensor material {}; use one of {}", what, in_quotes(material),
                   join(materials.keys(), ", "));
-  }
   const auto energies = entry->at("energy_kev").list();
   const auto values = entry->at("mass_attenuation_cm2_g").list();
   const double energy = hc_kev_m / wavelength_m;

@@ -1,10 +1,6 @@
 // A slanted ray is recorded further from the point of normal incidence than where it enters the sensor.
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
-
 #include "compute/geometry/geometry.hpp"
 
 namespace ringfold::geometry {

@@ -59,9 +59,8 @@ std::vector<double> section(const std::vector<std::string>& lines, const std::st
                             const std::string& name) {
   const auto is_wanted = [wanted = lower_case(title)](auto& line) { return trim(line).starts_with(wanted); };
   auto line = std::find_if(lines.begin(), lines.end(), is_wanted);
-  if (line == lines.end()) {
+  if (line == lines.end())
     throw Refused("{}: no {} section; it is not a whole Fit2D spline file", name, title);
-  }
   const std::string what = name + ": " + title;
   std::vector<double> numbers;
   for (++line; line != lines.end(); ++line) {
@@ -90,10 +89,9 @@ SplineSurface read_surface(const std::vector<std::string>& lines, const std::str
   const auto columns = static_cast<Index>(numbers[0]);
   const auto rows = static_cast<Index>(numbers[1]);
   const Index expected = 2 + columns + rows + (columns - order) * (rows - order);
-  if (std::ssize(numbers) != expected) {
+  if (std::ssize(numbers) != expected)
     throw Refused("{}: {} has {} numbers where {} are expected; the file is cut short or damaged", name,
                   title, numbers.size(), expected);
-  }
   const auto first = numbers.begin() + 2;
   SplineSurface surface{{first, first + columns},
                         {first + columns, first + columns + rows},
@@ -134,9 +132,8 @@ Spline parse_spline(std::string_view text, const std::string& name) {
       !is_count(std::floor(region[3] - region[1]), 1, limits::frame_pixels)) {
     throw Refused("{}: VALID REGION must be four numbers that enclose the frame; the file is damaged", name);
   }
-  if (sizes.size() != 3 || sizes[1] <= 0 || sizes[2] <= 0) {
+  if (sizes.size() != 3 || sizes[1] <= 0 || sizes[2] <= 0)
     throw Refused("{}: GRID SPACING must be followed by two pixel sizes above 0; the file is damaged", name);
-  }
   return {.shape = {static_cast<Index>(region[3] - region[1]), static_cast<Index>(region[2] - region[0])},
           .pixel1_m = sizes[2] * 1e-6,
           .pixel2_m = sizes[1] * 1e-6,

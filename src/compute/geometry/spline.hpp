@@ -1,11 +1,6 @@
 // Fit2D's description of a detector's spatial distortion.
 #pragma once
 
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "base/types.hpp"
 
 namespace ringfold::geometry {

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <deque>
-#include <span>
 
 #include "compute/geometry/locator.hpp"
 

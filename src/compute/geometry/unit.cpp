@@ -1,9 +1,6 @@
 #include "compute/geometry/unit.hpp"
 
-#include <vector>
-
 #include "base/error.hpp"
-#include "base/option_table.hpp"
 #include "base/text.hpp"
 #include "compute/geometry/portable_math.hpp"
 

@@ -110,9 +110,8 @@ void Accumulator::add_run(const LinearColumns& slab, Index first_position, const
   } else {
     functions_.add_signal(walk, slots_.data());
   }
-  if (model_ == ErrorModel::azimuthal) {
+  if (model_ == ErrorModel::azimuthal)
     functions_.add_moments(walk, slot_bin, &slab.normalization[first_position], moments_.data());
-  }
   if (walk.tile.invalid == nullptr) return;
   for (const Entry& entry : walk.entries) {
     const Index position = entry.position / Entry::scale;

@@ -5,8 +5,6 @@
 #pragma once
 
 #include <array>
-#include <span>
-#include <vector>
 
 #include "compute/codec/aligned.hpp"
 #include "compute/kernel/bin_sums.hpp"

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 
-#include "base/error.hpp"
 #include "compute/codec/bit_planes.hpp"
 #include "compute/kernel/linear_pass.hpp"
 #include "compute/kernel/robust_pass.hpp"
@@ -20,9 +19,8 @@ constexpr Index whole_frames = 4;
 
 std::vector<PackedSlab> view_slabs(const DetectorMatrix& matrix,
                                    std::span<const matrix::OutputRule> outputs) {
-  if (std::ssize(matrix.slabs) != ceil_div(matrix.pixels, matrix::slab_pixels)) {
+  if (std::ssize(matrix.slabs) != ceil_div(matrix.pixels, matrix::slab_pixels))
     throw Failed("internal error: {} slabs for {} pixels", matrix.slabs.size(), matrix.pixels);
-  }
   std::vector<PackedSlab> slabs;
   slabs.reserve(matrix.slabs.size());
   for (const ByteView slab : matrix.slabs) slabs.push_back(view_slab(slab, outputs));
@@ -88,9 +86,8 @@ struct Engine::State {
 Engine::Engine(const std::vector<matrix::OutputRule>& outputs, const std::vector<DetectorMatrix>& detectors,
                bool sums_frames)
     : state_(new State{Rows(outputs, sums_frames || detectors.size() > 1), {}}) {
-  for (const DetectorMatrix& matrix : detectors) {
+  for (const DetectorMatrix& matrix : detectors)
     state_->detectors.push_back(std::make_unique<Detector>(matrix, outputs));
-  }
 }
 
 Engine::Engine(Engine&&) noexcept = default;

@@ -2,11 +2,7 @@
 // neighbours in a batch or the SIMD target.
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <span>
-#include <string>
-#include <vector>
 
 #include "base/frame.hpp"
 #include "base/row_layout.hpp"

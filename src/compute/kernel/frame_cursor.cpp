@@ -8,9 +8,8 @@ namespace ringfold::kernel {
 
 void expect_pixels(const Frame& frame, Index pixels) {
   const Index expected = pixels * size_of(frame.type);
-  if (frame.bytes->size() != expected) {
+  if (frame.bytes->size() != expected)
     throw CorruptData("the frame has {} bytes where {} are expected", frame.bytes->size(), expected);
-  }
 }
 
 void FrameCursor::open(const Frame& frame, Index pixels, Index turn_pixels,

@@ -2,8 +2,6 @@
 // otherwise.
 #pragma once
 
-#include <optional>
-
 #include "base/error.hpp"
 #include "base/frame.hpp"
 #include "compute/codec/block_reader.hpp"

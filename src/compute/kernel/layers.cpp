@@ -90,9 +90,8 @@ void from_pixels(const std::byte* pixels, Index pixel_bytes, const uint8_t* used
 /// One layer from [lane][byte] to [position][lane]. Every vector width leaves the same order: pixel_at().
 void transpose_lanes(const TileLayers& layers, Index layer, uint8_t* HWY_RESTRICT to) {
   const uint8_t* from[lanes];
-  for (Index lane = 0; lane < lanes; ++lane) {
+  for (Index lane = 0; lane < lanes; ++lane)
     from[lane] = layer < layers.depth[lane] ? layers.bytes[layer][lane] : zeros;
-  }
   for (Index at = 0; at < tile_pixels; at += width) {
     uint8_t* const first = to + (at / row_bytes * row_bytes + at % row_bytes / 16) * lanes;
 #if HWY_TARGET == HWY_SCALAR
@@ -121,9 +120,8 @@ bool plainly_valid(const TileStorage& storage, Index depth, Index limit) {
   const Index top_limit = ((limit + 1) >> 8 * (depth - 1)) - 1;
   if (top_limit < 0) return false;
   auto highest = hn::Set(bytes, top_limit);
-  for (Index at = 0; at < tile_values; at += width) {
+  for (Index at = 0; at < tile_values; at += width)
     highest = hn::Max(highest, hn::Load(bytes, storage.bytes[depth - 1] + at));
-  }
   return hn::AllTrue(bytes, hn::Eq(highest, hn::Set(bytes, top_limit)));
 }
 

@@ -93,9 +93,8 @@ class LinearPacker {
     }
     fold();
     entries_.resize(count_);
-    for (Index pixel = 0; pixel < pixels; ++pixel) {
+    for (Index pixel = 0; pixel < pixels; ++pixel)
       used[pixel / 8] |= static_cast<int>(columns.start[pixel + 1] > columns.start[pixel]) << pixel % 8;
-    }
   }
 
   void write(ArrayWriter& writer) const {

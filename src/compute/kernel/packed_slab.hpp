@@ -1,9 +1,6 @@
 // The layout that pack_slab() writes, and a view of it.
 #pragma once
 
-#include <span>
-#include <vector>
-
 #include "compute/kernel/tile.hpp"
 
 namespace ringfold::kernel {

@@ -1,9 +1,6 @@
 // Sigma clipping and quantiles of one bin of one frame.
 #pragma once
 
-#include <cstdint>
-#include <vector>
-
 #include "compute/kernel/samples.hpp"
 
 namespace ringfold::kernel {

@@ -1,9 +1,6 @@
 // Turns sums into result rows, at once or, where a row has several frames, when all have been added.
 #pragma once
 
-#include <span>
-#include <vector>
-
 #include "base/row_layout.hpp"
 #include "compute/kernel/bin_sums.hpp"
 #include "compute/kernel/engine.hpp"

@@ -1,11 +1,6 @@
 // The kernel's unit of work: 512 consecutive pixels of 16 frames, one frame to a SIMD lane.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <span>
-
-#include "base/types.hpp"
 #include "compute/matrix/slab.hpp"
 
 namespace ringfold::kernel {

@@ -1,8 +1,6 @@
 // Which raw values count, for one pixel type.
 #pragma once
 
-#include <vector>
-
 #include "base/pixel_type.hpp"
 #include "compute/matrix/slab.hpp"
 

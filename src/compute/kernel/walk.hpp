@@ -4,8 +4,6 @@
 // the tile and of the vectors leaves no trace in the result.
 #pragma once
 
-#include <span>
-
 #include "compute/kernel/tile.hpp"
 
 namespace ringfold::kernel {

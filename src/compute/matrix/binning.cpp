@@ -159,9 +159,8 @@ void Binning::measure(Strip& strip, std::span<const std::uint8_t> masked, std::s
 void Binning::fix(std::span<const double> extents) {
   radial_ = plain_bins(output_->radial, extents.first(2));
   if (output_->azimuthal.range || measures_azimuthal()) fix_azimuthal(extents.last(2));
-  if (!std::isnormal(radial_.width) || !std::isnormal(azimuthal_.width)) {
+  if (!std::isnormal(radial_.width) || !std::isnormal(azimuthal_.width))
     throw Refused("a range is too narrow or too wide to divide into bins; check the ranges and the geometry");
-  }
 }
 
 void Binning::fix_azimuthal(std::span<const double> extents) {

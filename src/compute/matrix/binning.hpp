@@ -1,8 +1,6 @@
 // One output's bins, and the entries that they give the pixels of a strip.
 #pragma once
 
-#include <span>
-
 #include "compute/geometry/strip.hpp"
 #include "compute/matrix/bins.hpp"
 #include "compute/matrix/slab.hpp"

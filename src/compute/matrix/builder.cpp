@@ -100,9 +100,8 @@ struct Builder::State {
     multiply(normalization, part_of(plan->images, maps.flat, pixels));
     multiply(normalization, part_of(plan->images, maps.absorption, pixels));
     if (output.solid_angle) multiply(normalization, strip.solid_angle());
-    if (const auto& beam = output.polarization) {
+    if (const auto& beam = output.polarization)
       multiply(normalization, strip.polarization(beam->factor, beam->offset_rad));
-    }
   }
 
   void add_strip(Index detector, std::size_t output, Range pixels, Columns& columns) {
@@ -131,10 +130,9 @@ struct Builder::State {
 Builder::Builder(const Plan& plan) : state_(std::make_unique<State>()) {
   state_->plan = &plan;
   state_->strips.reserve(plan.detectors.size());
-  for (const DetectorPlan& detector : plan.detectors) {
+  for (const DetectorPlan& detector : plan.detectors)
     state_->strips.push_back({{detector.geometry, geometry::CornerPrecision::exact},
                               {detector.geometry, geometry::CornerPrecision::single}});
-  }
   for (const OutputPlan& output : plan.outputs) state_->binnings.emplace_back(output, plan.multi_geometry);
 }
 
@@ -186,9 +184,8 @@ std::vector<Axis> Builder::axes(Index output) const {
   const OutputPlan& plan = state_->plan->outputs[output];
   const Binning& binning = state_->binnings[output];
   std::vector<Axis> axes;
-  if (plan.layout == Projection::map || plan.layout == Projection::azimuthal_profile) {
+  if (plan.layout == Projection::map || plan.layout == Projection::azimuthal_profile)
     axes.push_back(axis_of(plan.azimuthal, binning.azimuthal()));
-  }
   if (plan.layout != Projection::azimuthal_profile) axes.push_back(axis_of(plan.radial, binning.radial()));
   return axes;
 }
@@ -206,9 +203,8 @@ Slab Builder::build(Index detector, Index slab) {
     columns.weight.reserve(2 * all.size());
   }
   state.each_strip(detector, slab, [&](Range pixels) {
-    for (std::size_t output = 0; output < result.outputs.size(); ++output) {
+    for (std::size_t output = 0; output < result.outputs.size(); ++output)
       state.add_strip(detector, output, pixels, result.outputs[output]);
-    }
   });
   return result;
 }

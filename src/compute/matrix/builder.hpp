@@ -11,9 +11,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
-#include <string>
-#include <vector>
 
 #include "compute/matrix/plan.hpp"
 #include "compute/matrix/slab.hpp"

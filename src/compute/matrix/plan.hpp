@@ -1,10 +1,6 @@
 // All that decides a job's matrices.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <vector>
-
 #include "compute/geometry/geometry.hpp"
 #include "compute/geometry/unit.hpp"
 

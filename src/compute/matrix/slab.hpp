@@ -2,9 +2,7 @@
 // that turn their sums into results. Nothing here depends on how the weights came about.
 #pragma once
 
-#include <cstdint>
 #include <limits>
-#include <vector>
 
 #include "base/types.hpp"
 

@@ -19,11 +19,7 @@ Index Layout::frames() const {
   return count;
 }
 
-Index Layout::chunk_bytes() const {
-  Index bytes = size_of(type);
-  for (const Index extent : chunk_shape) bytes *= extent;
-  return bytes;
-}
+Index Layout::chunk_bytes() const { return product(chunk_shape) * size_of(type); }
 
 Index Layout::frames_per_chunk() const {
   Index count = 1;
@@ -33,26 +29,22 @@ Index Layout::frames_per_chunk() const {
 
 void Layout::validate() const {
   const std::string name = address.text();
-  if (shape.size() < 2) {
+  if (shape.size() < 2)
     throw Refused("{} has {} axes, and a frame needs two; name an array of frames", name, shape.size());
-  }
   limits::check(std::ssize(shape), limits::axes, name + ": the axes");
-  if (limits::product(std::span(shape).last(2), limits::frame_pixels, name + ": a frame's pixels") == 0) {
+  if (limits::product(std::span(shape).last(2), limits::frame_pixels, name + ": a frame's pixels") == 0)
     throw Refused("{}: its frames are {} and hold no pixels; check the file", name, frame_shape().text());
-  }
   limits::product(std::span(shape).first(shape.size() - 2), limits::frames, name + ": the frames");
-  if (chunk_shape.size() != shape.size() || *std::min_element(chunk_shape.begin(), chunk_shape.end()) < 1) {
+  if (chunk_shape.size() != shape.size() || *std::min_element(chunk_shape.begin(), chunk_shape.end()) < 1)
     throw Refused("{}: its chunk shape does not fit its shape; the file is damaged", name);
-  }
   limits::product(chunk_shape, limits::chunk_bytes / size_of(type), name + ": a chunk's pixels");
   const auto grid = grid_of(*this);
   limits::product(std::span(grid).last(2), limits::chunks_per_frame, name + ": the chunks of one frame");
 }
 
 void Layout::check_stored_size(Index bytes) const {
-  if (bytes < 0 || bytes > 4 * chunk_bytes() + (1 << 20)) {
+  if (bytes < 0 || bytes > 4 * chunk_bytes() + (1 << 20))
     throw CorruptData("a chunk of {} bytes claims to be stored in {}", chunk_bytes(), bytes);
-  }
 }
 
 void Array::read(Index /*chunk*/, std::span<std::byte> /*pixels*/) {

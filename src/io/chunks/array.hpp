@@ -1,11 +1,6 @@
 // A stored array of frames: a regular grid of chunks, each of which can be found. Every format gives these.
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <string>
-#include <vector>
-
 #include "base/buffer.hpp"
 #include "base/error.hpp"
 #include "base/frame.hpp"

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <map>
 
-#include "base/error.hpp"
-
 namespace ringfold::io {
 namespace {
 
@@ -78,9 +76,8 @@ Index Catalogue::segment_of(Index frame) const {
 Index Catalogue::group_limit(const Segment& segment) const {
   if (segment.pieces.empty()) return segment.frames;
   const Index frame_bytes = shape_.pixels() * size_of(type_of(segment));
-  if (!needs_no_assembly(segment)) {
+  if (!needs_no_assembly(segment))
     return std::max<Index>(1, (memory_bytes_ - group_bytes(segment, shape_, 0)) / frame_bytes);
-  }
   // Nothing is lost by sharing out an uncompressed chunk, however large it is.
   const Layout& layout = segment.pieces.front().array->layout();
   return layout.chain.empty() ? std::max<Index>(1, memory_bytes_ / frame_bytes) : layout.frames_per_chunk();
@@ -120,9 +117,8 @@ bool Catalogue::share_chunks(Index frame, Index other) const {
   const Segment& b = segments_[other_number];
   frame -= starts_[number];
   other -= starts_[other_number];
-  if (a.pieces.empty()) {
+  if (a.pieces.empty())
     return &a == &b && (a.unopened.empty() || frame / frames_per_file(a) == other / frames_per_file(a));
-  }
   return a.type == b.type && a.gap_value == b.gap_value &&
          std::equal(a.pieces.begin(), a.pieces.end(), b.pieces.begin(), b.pieces.end(),
                     [&](const Piece& p, const Piece& q) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <deque>
-#include <span>
 
 #include "io/chunks/task.hpp"
 

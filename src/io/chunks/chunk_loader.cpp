@@ -4,7 +4,6 @@
 #include <cerrno>
 #include <cstring>
 
-#include "base/error.hpp"
 #include "io/chunks/catalogue.hpp"
 #include "io/chunks/pixels.hpp"
 
@@ -108,9 +107,8 @@ void ChunkLoader::decode_bytes(const Layout& layout, const Chunk& chunk, std::sp
     }
     return stream.verify();
   }
-  if (applied_steps(layout.chain, chunk.skipped).first == 0 && extent.length == std::ssize(pixels)) {
+  if (applied_steps(layout.chain, chunk.skipped).first == 0 && extent.length == std::ssize(pixels))
     return extent.file->read(extent.offset, pixels);
-  }
   const auto stored = stored_.take(extent.length);
   extent.file->read(extent.offset, stored);
   codec::decode(layout.chain, chunk.skipped, stored, pixels);

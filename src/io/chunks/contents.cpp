@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
-
 namespace ringfold::io {
 
 Index Contents::frames() const {
@@ -48,9 +46,8 @@ void append(std::vector<Segment>& segments, Segment segment) {
     return;
   }
   Segment& last = segments.back();
-  for (std::size_t i = 0; i < last.pieces.size(); ++i) {
+  for (std::size_t i = 0; i < last.pieces.size(); ++i)
     last.pieces[i].step = (segment.pieces[i].first - last.pieces[i].first) / last.frames;
-  }
   last.frames += segment.frames;
 }
 

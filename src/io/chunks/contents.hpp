@@ -2,9 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "io/chunks/array.hpp"
 
@@ -115,7 +112,7 @@ std::vector<Segment> select(const std::vector<Segment>& segments, Index first, I
 /// One array, with its scan shape if it has two scan axes or more.
 Contents contents_of(std::string format, std::shared_ptr<Array> array);
 
-enum class Route : std::uint8_t { pread, mmap, direct };
+using Route = ReadRoute;
 
 /// How to open and read inputs. The same on every rank.
 struct ReadOptions {

@@ -49,9 +49,8 @@ void InputFile::will_need(Index offset, Index length) const {
   if (is_cached) return;
   // Linux cuts each request down to the device's read-ahead size, which may be as small as this.
   constexpr Index piece = 128 << 10;
-  for (Index done = 0; done < length; done += piece) {
+  for (Index done = 0; done < length; done += piece)
     posix_fadvise(descriptor(), offset + done, std::min(piece, length - done), POSIX_FADV_WILLNEED);
-  }
 }
 
 void FileStream::open(std::shared_ptr<const InputFile> file, Index offset, Index length) {
@@ -67,9 +66,8 @@ ByteView FileStream::window(Index offset, Index at_least) {
 
   if (offset >= length_) return {};
   at_least = std::clamp<Index>(at_least, 1, length_ - offset);
-  if (offset >= held_.begin && offset + at_least <= held_.end) {
+  if (offset >= held_.begin && offset + at_least <= held_.end)
     return buffer_.take(held_.size()).subspan(offset - held_.begin);
-  }
   const Index refill_bytes = file_->is_remote() ? remote_refill_bytes : local_refill_bytes;
   const Index wanted = std::min(std::max(at_least, refill_bytes), length_ - offset);
   Index kept = 0;

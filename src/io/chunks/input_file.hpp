@@ -2,8 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
-#include <string>
 
 #include "base/buffer.hpp"
 #include "base/file.hpp"

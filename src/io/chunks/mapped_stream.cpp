@@ -38,22 +38,19 @@ void on_bus_error(int /*signal*/, siginfo_t* fault, void* /*context*/) {
   raise(SIGBUS);
 }
 
-void handle_bus_errors() {
-  [[maybe_unused]] static const int installed = [] {
-    struct sigaction action {};
-    action.sa_sigaction = on_bus_error;
-    action.sa_flags = SA_SIGINFO;
-    return sigaction(SIGBUS, &action, &previous_action);
-  }();
-}
-
 }  // namespace
+
+void survive_bus_errors() {
+  struct sigaction action {};
+  action.sa_sigaction = on_bus_error;
+  action.sa_flags = SA_SIGINFO;
+  sigaction(SIGBUS, &action, &previous_action);
+}
 
 void MappedStream::open(std::shared_ptr<const InputFile> file, Index offset, Index length) {
   close();
   file->require(offset, length);
   if (length == 0) return;
-  handle_bus_errors();
   const Index lead = offset % sysconf(_SC_PAGESIZE);
   void* const pages =
       mmap(nullptr, lead + length, PROT_READ, MAP_SHARED | MAP_POPULATE, file->descriptor(), offset - lead);

@@ -6,8 +6,11 @@
 
 namespace ringfold::io {
 
-/// A range of a file, mapped into memory. Should the file shrink or the device fail, the lost pages read as
-/// zeros in place of raising SIGBUS, and the next window() throws. So a consumer ends with window(size(), 0).
+/// Installs a handler for SIGBUS, so only the program calls it, and only once. Should a mapped file then
+/// shrink or its device fail, the lost pages read as zeros and the next window() throws.
+void survive_bus_errors();
+
+/// A range of a file, mapped into memory. A consumer ends with window(size(), 0).
 class MappedStream final : public ByteStream {
  public:
   MappedStream() = default;

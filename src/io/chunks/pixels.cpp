@@ -24,9 +24,8 @@ T nearest(double value) {
 void fill_pixels(std::uint64_t value, PixelType type, std::span<std::byte> pixels) {
   if (pixels.empty()) return;
   std::memcpy(pixels.data(), &value, size_of(type));
-  for (std::size_t done = size_of(type); done < pixels.size(); done *= 2) {
+  for (std::size_t done = size_of(type); done < pixels.size(); done *= 2)
     std::memcpy(pixels.data() + done, pixels.data(), std::min(done, pixels.size() - done));
-  }
 }
 
 void convert_pixels(const std::byte* from, PixelType from_type, std::byte* to, PixelType to_type,

@@ -1,8 +1,6 @@
 // Runs of little-endian pixels, at any alignment.
 #pragma once
 
-#include <span>
-
 #include "base/pixel_type.hpp"
 
 namespace ringfold::io {

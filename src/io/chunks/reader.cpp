@@ -5,7 +5,6 @@
 #include <cstring>
 #include <deque>
 
-#include "base/error.hpp"
 #include "base/wire.hpp"
 #include "compute/codec/bit_planes.hpp"
 #include "io/chunks/catalogue.hpp"
@@ -159,14 +158,12 @@ class Reader::State {
     const Unopened file = *std::exchange(group.unopened, std::nullopt);
     try {
       const Contents& contents = loader_.contents({file.path});
-      if (contents.shape != job.task.shape) {
+      if (contents.shape != job.task.shape)
         throw Failed("it has frames of {}, but the series began with {}", contents.shape.text(),
                      job.task.shape.text());
-      }
-      if (contents.frames() != file.frames_expected) {
+      if (contents.frames() != file.frames_expected)
         throw Failed("it holds {} frames, but the first file of its series holds {}; pass --open-every-file",
                      contents.frames(), file.frames_expected);
-      }
       Task inner = Catalogue(contents.shape, contents.segments, options_.memory_bytes).describe(file.frames);
       std::copy_n(job.task.frames.begin() + job.frame, group.frames, inner.frames.begin());
       job.advance(group.frames);
@@ -241,10 +238,9 @@ class Reader::State {
   }
 
   static void require_plain_size(const Layout& layout, Index stored) {
-    if (stored != layout.chunk_bytes()) {
+    if (stored != layout.chunk_bytes())
       throw CorruptData("an uncompressed chunk has {} bytes where {} are expected", stored,
                         layout.chunk_bytes());
-    }
   }
 
   void stream(const Task& task, const Part& part, Index frame_in_group, Slot& slot, Frame& frame) {

@@ -1,9 +1,7 @@
 // The worker's side: tasks in, batches of frames out.
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <span>
 
 #include "base/frame.hpp"
 #include "io/chunks/task.hpp"

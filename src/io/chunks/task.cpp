@@ -23,9 +23,8 @@ Way way_of(const Task& task, const Group& group) {
   if (group.parts.empty()) return Way::failed;
   const Part& part = group.parts.front();
   const Layout& layout = task.layouts[part.layout];
-  if (group.parts.size() > 1 || part.window || !layout.has_whole_frames() || layout.type != group.type) {
+  if (group.parts.size() > 1 || part.window || !layout.has_whole_frames() || layout.type != group.type)
     return Way::assembled;
-  }
   const Chunk& chunk = part.chunks.front().second;
   if (chunk.kind == Chunk::Kind::fetched && is_kernel_chunk(layout, 0)) return Way::fetched;
   if (chunk.kind != Chunk::Kind::bytes) return Way::decoded;

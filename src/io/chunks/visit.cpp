@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "base/error.hpp"
 #include "io/chunks/catalogue.hpp"
 #include "io/chunks/pixels.hpp"
 

@@ -2,8 +2,6 @@
 // `name`.
 #pragma once
 
-#include <functional>
-
 #include "io/chunks/reader.hpp"
 
 namespace ringfold::io {

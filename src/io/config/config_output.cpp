@@ -6,14 +6,15 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "compute/geometry/portable_math.hpp"
+#include "compute/geometry/unit.hpp"
 #include "io/config/paths.hpp"
 
 namespace ringfold::config {
 namespace {
 
 template <class T, class Parse>
-void read(const ConfigSection& section, const char* key, std::optional<T>& value, Parse parse) {
-  if (section.has(key)) value.reset();
+void read(const ConfigSection& section, const char* key, T& value, Parse parse) {
+  if (section.has(key)) value = {};
   if (const auto found = section.object.find(key)) value = parse(*found);
 }
 
@@ -29,8 +30,8 @@ std::optional<Index> bin_count(const JsonValue& value) {
 }
 
 /// A name, or an object that also says how the sample lies.
-geometry::Unit read_unit(const JsonValue& value, Sample& sample) {
-  if (!value.is_object()) return geometry::find_unit(value.text(), value.place());
+std::string read_unit(const JsonValue& value, Sample& sample) {
+  if (!value.is_object()) return geometry::find_unit(value.text(), value.place()).name;
   value.expect_keys({"name", "incident_angle", "tilt_angle", "sample_orientation", "angle_unit"});
   const auto angle_unit = value.find("angle_unit");
   const std::string angles = angle_unit ? lower_case(angle_unit->text()) : "rad";
@@ -42,7 +43,7 @@ geometry::Unit read_unit(const JsonValue& value, Sample& sample) {
     if (orientation->integer() < 1 || orientation->integer() > 8) orientation->refuse("expected 1 to 8");
     sample.orientation = static_cast<int>(orientation->integer());
   }
-  return geometry::find_unit(value.at("name").text(), value.place());
+  return geometry::find_unit(value.at("name").text(), value.place()).name;
 }
 
 /// pyFAI writes a range that is not set as two nulls or two infinities.
@@ -62,7 +63,7 @@ std::optional<Interval> read_range(const JsonValue& value) {
   return range_between(ends[0], ends[1]);
 }
 
-void read_ranges(const ConfigSection& section, OutputSettings& output) {
+void read_ranges(const ConfigSection& section, OutputSetup& output) {
   read(section, "radial_range", output.radial_range, read_range);
   read(section, "azimuth_range", output.azimuth_range, read_range);
   const auto read_ends = [&section](const char* flag, const auto& low, const auto& high, auto& range) {
@@ -79,7 +80,7 @@ void read_ranges(const ConfigSection& section, OutputSettings& output) {
     std::swap(range->low, range->high);
 }
 
-void read_axes(const ConfigSection& section, OutputSettings& output) {
+void read_axes(const ConfigSection& section, OutputSetup& output) {
   const auto unit = [&output](const JsonValue& value) { return read_unit(value, output.sample); };
   read(section, "nbpt_rad", output.npt, bin_count);
   read(section, "nbpt_azim", output.npt_azim, bin_count);
@@ -99,7 +100,7 @@ void read_axes(const ConfigSection& section, OutputSettings& output) {
 }
 
 /// A fibre integrator has keys of its own for the axes, and pays no heed to the usual ones.
-void read_fibre_axes(const ConfigSection& section, OutputSettings& output) {
+void read_fibre_axes(const ConfigSection& section, OutputSetup& output) {
   const auto unit = [&output](const JsonValue& value) { return read_unit(value, output.sample); };
   read(section, "npt_ip", output.npt, bin_count);
   read(section, "npt_oop", output.npt_azim, bin_count);
@@ -117,20 +118,19 @@ void read_fibre_axes(const ConfigSection& section, OutputSettings& output) {
                               : Projection::radial_profile;
 }
 
-void read_integrator_class(const ConfigSection& section, OutputSettings& output) {
+void read_integrator_class(const ConfigSection& section, OutputSetup& output) {
   const auto given = section.object.find("integrator_class");
   const std::string name = given ? lower_case(given->text()) : "";
-  if (given && name != "azimuthalintegrator" && name != "fiberintegrator") {
+  if (given && name != "azimuthalintegrator" && name != "fiberintegrator")
     given->refuse("{} is not supported; use AzimuthalIntegrator or FiberIntegrator",
                   in_quotes(given->text()));
-  }
   const auto fibre_key = section.find({"npt_ip", "npt_oop", "unit_ip", "unit_oop", "ip_range", "oop_range"});
   if (fibre_key && name == "azimuthalintegrator")
     fibre_key->refuse("needs the integrator_class FiberIntegrator");
   const bool fibre = given ? name == "fiberintegrator" : fibre_key || output.grazing;
   if (fibre == output.grazing.has_value()) return;
   output.grazing = fibre ? std::optional(Projection::map) : std::nullopt;
-  output.forget_axes();
+  forget_axes(output);
 }
 
 /// A list such as ["full", "csr", "cython"], or one of the old names such as "nosplit_csr". All but the
@@ -169,7 +169,7 @@ Split read_method(const ConfigSection& section, const JsonValue& method) {
   return lookup_table ? Split::bbox : Split::no;
 }
 
-void read_polarization(const ConfigSection& section, OutputSettings& output) {
+void read_polarization(const ConfigSection& section, OutputSetup& output) {
   if (section.has("polarization_description") || section.has("polarization_factor"))
     output.polarization.reset();
   const auto value = section.find({"polarization_factor", "polarization_description"});
@@ -179,50 +179,47 @@ void read_polarization(const ConfigSection& section, OutputSettings& output) {
     if (parts[0].is_null()) return;
     output.polarization = {parts[0].finite_number(), parts.size() == 2 ? parts[1].finite_number() : 0};
   }
-  if (const auto offset = section.object.find("polarization_offset"); offset && output.polarization) {
+  if (const auto offset = section.object.find("polarization_offset"); offset && output.polarization)
     output.polarization->offset_rad = offset->finite_number();
-  }
-  if (value && output.polarization && output.polarization->offset_rad != 0) {
+  if (value && output.polarization && output.polarization->offset_rad != 0)
     section.notices->push_back(value->place() + ": applying the offset, which pyFAI's own JSON reader drops");
-  }
 }
 
-void read_corrections(const ConfigSection& section, OutputSettings& output) {
+void read_corrections(const ConfigSection& section, OutputSetup& output) {
   read(section, "correct_solid_angle", output.solid_angle);
-  if (const auto old = section.object.find("do_solid_angle"); old && old->boolean() != output.solid_angle) {
+  if (const auto old = section.object.find("do_solid_angle"); old && old->boolean() != output.solid_angle)
     section.note_ignored(*old, "set correct_solid_angle, or give --no-solid-angle");
-  }
   read(section, "detector_mask", output.detector_mask);
-  if (const auto factor = section.object.find("normalization_factor")) {
+  if (const auto factor = section.object.find("normalization_factor"))
     output.normalization_factor = factor->finite_number();
-  }
   read_polarization(section, output);
-  read_pixel_files(section, output.files);
+  read_correction_files(section, output.corrections);
 }
 
-void read_errors(const ConfigSection& section, matrix::OutputRule& rule) {
-  if (section.has("error_model")) rule.error_model = ErrorModel::none;
+void read_errors(const ConfigSection& section, OutputSetup& output) {
+  if (section.has("error_model")) output.error_model = ErrorModel::none;
   if (const auto model = section.object.find("error_model")) {
     static const std::vector<std::string> by_number{"no", "variance", "poisson", "azimuthal", "hybrid"};
     const std::string word = model->is_text() ? lower_case(trim(model->text()))
                                               : by_number[std::clamp<Index>(model->integer(), 0, 4)];
-    const auto known = value_named<ErrorModel>(word == "none" ? "no" : word, error_model_names);
-    if (!known || (!model->is_text() && (model->integer() < 0 || model->integer() > 4))) {
+    const auto known =
+        std::find(error_model_names.begin(), error_model_names.end(), word == "none" ? "no" : word);
+    if (known == error_model_names.end() ||
+        (!model->is_text() && (model->integer() < 0 || model->integer() > 4))) {
       model->refuse("unknown error model{}; use one of {}",
                     model->is_text() ? fmt::format(" {}", in_quotes(word)) : "", join(by_number, ", "));
     }
-    rule.error_model = *known;
+    output.error_model = static_cast<ErrorModel>(known - error_model_names.begin());
   }
-  if (const auto poisson = section.object.find("do_poisson"); poisson && poisson->boolean()) {
-    rule.error_model = ErrorModel::poisson;
-  }
-  read(section, "poisson_floor", rule.poisson_floor);
-  read(section, "save_sums", rule.save_sums);
-  if (const auto empty = section.object.find("empty")) rule.empty = static_cast<float>(empty->number());
+  if (const auto poisson = section.object.find("do_poisson"); poisson && poisson->boolean())
+    output.error_model = ErrorModel::poisson;
+  read(section, "poisson_floor", output.poisson_floor);
+  read(section, "save_sums", output.save_sums);
+  if (const auto empty = section.object.find("empty")) output.empty = static_cast<float>(empty->number());
 }
 
-void read_integrator_method(const ConfigSection& section, OutputSettings& output) {
-  if (section.has("integrator_method") || section.has("integrator_name")) output.rule.reducer = Reducer::mean;
+void read_integrator_method(const ConfigSection& section, OutputSetup& output) {
+  if (section.has("integrator_method") || section.has("integrator_name")) output.reducer = Reducer::mean;
   const auto method = section.find({"integrator_name", "integrator_method"});
   if (!method) return;
   static const std::vector<std::string> means{"integrate1d",
@@ -236,12 +233,11 @@ void read_integrator_method(const ConfigSection& section, OutputSettings& output
                                               "integrate2d_grazing_incidence"};
   const std::string name = lower_case(trim(method->text()));
   if (name == "sigma_clip" || name == "sigma_clip_ng") {
-    output.rule.reducer = Reducer::sigma_clip;
+    output.reducer = Reducer::sigma_clip;
   } else if (name == "medfilt1d_ng") {
-    output.rule.reducer = Reducer::median;
+    output.reducer = Reducer::median;
   } else if (name == "integrate_radial") {
-    if (!output.unit || !is_azimuth(output.unit->quantity))
-      method->refuse("needs the unit chi_deg or chi_rad");
+    if (!is_azimuthal_profile(output)) method->refuse("needs the unit chi_deg or chi_rad");
   } else if (std::count(means.begin(), means.end(), name) == 0) {
     method->refuse(
         "{} is not supported; use integrate1d, integrate2d, integrate_radial, sigma_clip or medfilt1d_ng",
@@ -249,29 +245,28 @@ void read_integrator_method(const ConfigSection& section, OutputSettings& output
   }
 }
 
-void read_extra_options(const JsonValue& extra, OutputSettings& output) {
+void read_extra_options(const JsonValue& extra, OutputSetup& output) {
   extra.expect_keys({"thres", "max_iter", "percentile", "quantile", "npt_rad", "radial_unit"});
-  matrix::OutputRule& rule = output.rule;
-  if (const auto threshold = extra.find("thres")) rule.clip_threshold = threshold->finite_number();
-  if (const auto passes = extra.find("max_iter")) rule.clip_iterations = passes->integer();
+  if (const auto threshold = extra.find("thres")) output.clip_threshold = threshold->finite_number();
+  if (const auto passes = extra.find("max_iter")) output.clip_iterations = passes->integer();
   for (const auto& [key, whole] : {std::pair{"percentile", 100}, std::pair{"quantile", 1}}) {
     const auto value = extra.find(key);
     if (!value) continue;
     const auto ends = value->is_list() ? value->pair() : std::vector{*value, *value};
-    rule.quantile_low = std::min(ends[0].finite_number(), ends[1].finite_number()) / whole;
-    rule.quantile_high = std::max(ends[0].number(), ends[1].number()) / whole;
+    output.quantiles.low = std::min(ends[0].finite_number(), ends[1].finite_number()) / whole;
+    output.quantiles.high = std::max(ends[0].number(), ends[1].number()) / whole;
   }
   if (const auto bins = extra.find("npt_rad")) output.ring_bins = bin_count(*bins).value_or(output.ring_bins);
   if (const auto unit = extra.find("radial_unit")) output.radial_unit = read_unit(*unit, output.sample);
 }
 
-std::vector<std::string> read_paths(const ConfigSection& section, const JsonValue& value) {
-  std::vector<std::string> specs;
+std::vector<PixelMap> read_paths(const ConfigSection& section, const JsonValue& value) {
+  std::vector<PixelMap> specs;
   for (const JsonValue& item : value.is_list() ? value.list() : std::vector{value}) {
     if (item.is_null()) continue;
     const bool commas_part_files = section.version == 1 && !value.is_list();
     for (const std::string& spec : commas_part_files ? split(item.text(), ',') : std::vector{item.text()}) {
-      if (!trim(spec).empty()) specs.push_back(locate(spec, section.file, item.place(), *section.notices));
+      if (!trim(spec).empty()) specs.push_back({locate(spec, section.file, item.place(), *section.notices)});
     }
   }
   return specs;
@@ -303,9 +298,9 @@ void ConfigSection::note_ignored(const JsonValue& key, std::string_view remedy) 
   notices->push_back(fmt::format("{} has no effect, as in pyFAI; {}", key.place(), remedy));
 }
 
-std::vector<std::string> pixel_file_keys() {
+std::vector<std::string> correction_keys() {
   std::vector<std::string> keys;
-  for (const PixelFileKind& kind : pixel_file_kinds) {
+  for (const CorrectionKind& kind : correction_kinds) {
     for (const char* key : {kind.key, kind.old_key, kind.flag}) {
       if (key != nullptr) keys.emplace_back(key);
     }
@@ -313,49 +308,51 @@ std::vector<std::string> pixel_file_keys() {
   return keys;
 }
 
-void read_pixel_files(const ConfigSection& section, PixelFiles& files) {
-  for (const PixelFileKind& kind : pixel_file_kinds) {
+void read_correction_files(const ConfigSection& section, Corrections& files) {
+  for (const CorrectionKind& kind : correction_kinds) {
     if (section.has(kind.key)) (files.*kind.member).clear();
     const auto value = section.find({kind.key, kind.old_key});
     if (!value || section.cancelled(kind.flag)) continue;
-    // The flag's files take the place of these, which need not exist any more.
-    if (!section.flags->has(kind.option)) files.*kind.member = read_paths(section, *value);
+    if ((section.overrides->corrections.*kind.member).empty())
+      files.*kind.member = read_paths(section, *value);
   }
 }
 
 std::vector<std::string> output_keys() {
-  std::vector<std::string> keys = pixel_file_keys();
-  for (const std::string& key :
-       split("comment nbpt_rad nbpt_azim do_2d unit azimuth_unit chi_discontinuity_at_0 radial_range "
-             "radial_range_min "
-             "radial_range_max do_radial_range azimuth_range azimuth_range_min azimuth_range_max "
-             "azimuthal_range_min "
-             "azimuthal_range_max do_azimuthal_range do_azimuth_range npt_ip npt_oop unit_ip unit_oop "
-             "ip_range oop_range "
-             "integration_1d vertical_integration integrator_class method opencl_device do_opencl "
-             "correct_solid_angle "
-             "do_solid_angle detector_mask normalization_factor polarization_description polarization_factor "
+  return correction_keys() +
+         split(
+             "comment nbpt_rad nbpt_azim do_2d unit azimuth_unit chi_discontinuity_at_0 radial_range "
+             "radial_range_min radial_range_max do_radial_range azimuth_range azimuth_range_min "
+             "azimuth_range_max azimuthal_range_min azimuthal_range_max do_azimuthal_range do_azimuth_range "
+             "npt_ip npt_oop unit_ip unit_oop ip_range oop_range integration_1d vertical_integration "
+             "integrator_class method opencl_device do_opencl correct_solid_angle do_solid_angle "
+             "detector_mask normalization_factor polarization_description polarization_factor "
              "polarization_offset do_polarization error_model do_poisson poisson_floor save_sums empty "
-             "integrator_method "
-             "integrator_name extra_options",
-             ' ')) {
-    keys.push_back(key);
-  }
-  return keys;
+             "integrator_method integrator_name extra_options",
+             ' ');
 }
 
-void read_output(const ConfigSection& section, OutputSettings& output) {
+void forget_axes(OutputSetup& output) {
+  output.unit = output.azimuth_unit = "";
+  output.npt = output.npt_azim = std::nullopt;
+  output.radial_range = output.azimuth_range = std::nullopt;
+}
+
+bool is_azimuthal_profile(const OutputSetup& output) {
+  return !output.unit.empty() && is_azimuth(geometry::find_unit(output.unit, "the unit").quantity);
+}
+
+void read_output(const ConfigSection& section, OutputSetup& output) {
   read_integrator_class(section, output);
   if (output.grazing) {
     read_fibre_axes(section, output);
   } else {
     read_axes(section, output);
   }
-  if (const auto method = section.object.find("method"); method && !section.flags->has("split")) {
+  if (const auto method = section.object.find("method"); method && !section.overrides->split)
     output.split = read_method(section, *method);
-  }
   read_corrections(section, output);
-  read_errors(section, output.rule);
+  read_errors(section, output);
   read_integrator_method(section, output);
   if (const auto extra = section.object.find("extra_options")) read_extra_options(*extra, output);
 }

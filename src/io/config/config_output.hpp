@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json_value.hpp"
-#include "io/config/settings.hpp"
+#include "io/config/config.hpp"
 
 namespace ringfold::config {
 
@@ -11,7 +11,7 @@ struct ConfigSection {
   JsonValue object;
   Index version = 1;
   std::string file;
-  const Arguments* flags = nullptr;
+  const Overrides* overrides = nullptr;
   Notices* notices = nullptr;
 
   /// Whether the key is there at all. With a null value, it takes back what the top level said.
@@ -24,11 +24,11 @@ struct ConfigSection {
   void note_ignored(const JsonValue& key, std::string_view remedy) const;
 };
 
-std::vector<std::string> pixel_file_keys();
-void read_pixel_files(const ConfigSection& section, PixelFiles& files);
+std::vector<std::string> correction_keys();
+void read_correction_files(const ConfigSection& section, Corrections& files);
 
 /// With those of the files.
 std::vector<std::string> output_keys();
-void read_output(const ConfigSection& section, OutputSettings& output);
+void read_output(const ConfigSection& section, OutputSetup& output);
 
 }  // namespace ringfold::config

@@ -4,16 +4,47 @@
 
 #include "base/checksum.hpp"
 #include "base/limits.hpp"
-#include "base/option_table.hpp"
 #include "base/text.hpp"
-#include "base/wire.hpp"
 #include "compute/geometry/mount.hpp"
 #include "compute/geometry/parallax.hpp"
-#include "io/config/nexus_detector.hpp"
 #include "io/config/paths.hpp"
 
 namespace ringfold::config {
 namespace {
+
+/// Stored identities hold these two hashes, so the bytes that go into them must never change.
+template <class... T>
+void append_bytes(Bytes& bytes, const T&... values) {
+  const auto append = [&bytes]<class Value>(const Value& value) {
+    if constexpr (std::is_arithmetic_v<Value>) {
+      for (const std::byte byte : std::as_bytes(std::span(&value, 1))) bytes.push_back(byte);
+    } else {
+      append_bytes(bytes, std::uint64_t{value.size()});
+      const ByteView elements = std::as_bytes(std::span(value));
+      bytes.insert(bytes.end(), elements.begin(), elements.end());
+    }
+  };
+  (append(values), ...);
+}
+
+std::uint64_t hash_of(const geometry::Spline& spline) {
+  Bytes bytes;
+  append_bytes(bytes, spline.shape.rows, spline.shape.columns, spline.pixel1_m, spline.pixel2_m);
+  for (const auto* shift : {&spline.shift1, &spline.shift2})
+    append_bytes(bytes, shift->column_knots, shift->row_knots, shift->coefficients);
+  return checksum(bytes);
+}
+
+std::uint64_t hash_of_nexus_detector(const LoadedDetector& loaded) {
+  const geometry::Detector& detector = loaded.geometry.detector;
+  Bytes pixels;
+  append_bytes(pixels, detector.shape.rows, detector.shape.columns, detector.pixel1_m, detector.pixel2_m,
+               detector.orientation, false, detector.corners, detector.flat);
+  Bytes dummy;
+  append_bytes(dummy, loaded.dummy.has_value());
+  if (loaded.dummy) append_bytes(dummy, loaded.dummy->value, loaded.dummy->delta, loaded.dummy->wraps);
+  return checksum(pixels, checksum(dummy));
+}
 
 void check_master(const io::MasterGeometry& master) {
   constexpr const char* remedy = "; give a calibration with --poni";
@@ -26,9 +57,8 @@ void check_master(const io::MasterGeometry& master) {
   require(master.distance_m, "detector distance");
   require(master.pixel_height_m, "pixel size");
   require(master.pixel_width_m, "pixel size");
-  if (!std::isfinite(master.beam_center_row + master.beam_center_column)) {
+  if (!std::isfinite(master.beam_center_row + master.beam_center_column))
     throw Refused("{}: it gives no beam centre{}", master.file, remedy);
-  }
 }
 
 Calibration from_master(const io::MasterGeometry& master, FrameShape frames, int orientation,
@@ -81,7 +111,7 @@ LoadedDetector load_model(Calibration& calibration, const geometry::Model& model
   if (std::string& path = calibration.detector.spline_file; !path.empty()) {
     path = locate(path, calibration.file, calibration.file + ": the spline file", notices);
     spline = geometry::parse_spline(read_text_file(path, limits::header_bytes), path);
-    hashes[path] = checksum(to_wire(*spline));
+    hashes[path] = hash_of(*spline);
   }
   calibration.detector.name = model.names[0];
   geometry::Mounted mounted = mount(model, calibration, spline, frames);
@@ -100,39 +130,30 @@ geometry::Parallax parallax_of(const Calibration& calibration) {
         "\"thickness\": METRES}} to Detector_config",
         calibration.file);
   }
-  if (calibration.wavelength_m == 0) {
+  if (calibration.wavelength_m == 0)
     throw Refused("{}: the parallax correction needs the wavelength; give --wavelength in metres",
                   calibration.file);
-  }
   return {geometry::sensor_attenuation(config.sensor_material, calibration.wavelength_m, calibration.file),
           config.sensor_thickness_m};
 }
 
 }  // namespace
 
-Calibration choose_calibration(const Settings& settings, std::size_t detector, const Input& input,
-                               const Arguments& flags, Notices& notices) {
-  std::optional<int> orientation;
-  if (const auto text = flags.last("orientation")) {
-    const Index number = parse_integer(*text, "--orientation");
-    if (number < 1 || number > 4) throw Refused("--orientation: expected 1, 2, 3 or 4, found {}", number);
-    orientation = static_cast<int>(number);
-  }
-  std::optional<Calibration> calibration = settings.detectors[detector].calibration;
-  if (!calibration && input.geometry)
-    calibration = from_master(*input.geometry, input.shape, orientation.value_or(3), notices);
-  if (!calibration) {
-    throw Refused("{}{} holds no geometry; give a calibration with --poni",
-                  settings.config_file.empty()
-                      ? ""
-                      : settings.config_file + " has no geometry (dist, poni1, poni2), and ",
-                  input.path);
-  }
-  if (orientation) calibration->detector.orientation = orientation;
-  if (const auto text = flags.last("wavelength")) {
-    calibration->wavelength_m =
-        geometry::checked_wavelength(parse_number(*text, "--wavelength"), "--wavelength");
-  }
+Calibration choose_calibration(const Setup& setup, std::size_t detector, const FrameSource& source,
+                               Notices& notices) {
+  limits::within(setup.orientation.value_or(3), 1, 4, "--orientation");
+  std::optional<Calibration> calibration = setup.detectors[detector].calibration;
+  if (!calibration && source.metadata.geometry)
+    calibration =
+        from_master(*source.metadata.geometry, source.shape, setup.orientation.value_or(3), notices);
+  if (!calibration)
+    throw Refused(
+        "the setup has no geometry, and {} holds no geometry either; give a calibration with --poni, or "
+        "dist, poni1 and poni2 in a config",
+        source.path);
+  if (setup.orientation) calibration->detector.orientation = setup.orientation;
+  if (setup.wavelength_m)
+    calibration->wavelength_m = geometry::checked_wavelength(*setup.wavelength_m, "--wavelength");
   if (calibration->wavelength_m != 0)
     geometry::checked_wavelength(calibration->wavelength_m, calibration->file);
   return *calibration;
@@ -146,8 +167,7 @@ LoadedDetector load_detector(Calibration& calibration, const geometry::ModelTabl
       nexus_file.empty()
           ? load_model(calibration, *models.find(calibration.detector.name), frames, hashes, notices)
           : read_nexus_detector(calibration, frames, notices);
-  if (!nexus_file.empty())
-    hashes[nexus_file] = checksum(to_wire(loaded.geometry.detector), checksum(to_wire(loaded.dummy)));
+  if (!nexus_file.empty()) hashes[nexus_file] = hash_of_nexus_detector(loaded);
   loaded.geometry.pose = calibration.pose;
   loaded.geometry.wavelength_m = calibration.wavelength_m;
   if (calibration.parallax) loaded.geometry.parallax = parallax_of(calibration);

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "compute/geometry/model.hpp"
-#include "io/config/recipe.hpp"
-#include "io/config/settings.hpp"
+#include "io/config/config.hpp"
+#include "io/config/resolve.hpp"
 
 namespace ringfold::config {
 
@@ -16,15 +16,19 @@ struct LoadedDetector {
   geometry::Geometry geometry;
   std::vector<std::uint8_t> mask;  ///< Empty if the model has none.
   std::optional<matrix::InvalidValues::Dummy> dummy;
-  PixelFiles files;  ///< Images that are part of the detector's description.
+  Corrections corrections;  ///< Images that are part of the detector's description.
 };
 
-/// The given calibration or else the input's own, with --orientation and --wavelength. These throw Refused.
-Calibration choose_calibration(const Settings& settings, std::size_t detector, const Input& input,
-                               const Arguments& flags, Notices& notices);
+/// The given calibration or else the input's own, with the overrides of the setup. These throw Refused.
+Calibration choose_calibration(const Setup& setup, std::size_t detector, const FrameSource& source,
+                               Notices& notices);
 
 /// Leaves the calibration with the paths at which its files were found.
 LoadedDetector load_detector(Calibration& calibration, const geometry::ModelTable& models, FrameShape frames,
                              FileHashes& hashes, Notices& notices);
+
+/// For a detector that pyFAI has saved as a NeXus file. Completes the calibration with the file's sensor.
+/// Throws Refused.
+LoadedDetector read_nexus_detector(Calibration& calibration, FrameShape frames, Notices& notices);
 
 }  // namespace ringfold::config

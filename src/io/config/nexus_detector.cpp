@@ -1,4 +1,4 @@
-#include "io/config/nexus_detector.hpp"
+#include "io/config/detector.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -38,10 +38,9 @@ std::optional<std::array<double, 2>> pair_at(hid_t group, const std::string& nam
 
 std::vector<float> read_corners(hid_t dataset, FrameShape frames) {
   const std::vector<Index> shape = h5::shape_of(dataset);
-  if (shape.size() != 4 || shape[2] != 4 || shape[3] != 3) {
+  if (shape.size() != 4 || shape[2] != 4 || shape[3] != 3)
     throw Refused("{}: expected rows x columns x 4 x 3 values; only pixels with four corners are supported",
                   h5::name_of(dataset));
-  }
   if (const FrameShape found{shape[0], shape[1]}; found != frames) {
     throw Refused(
         "{}: the detector has {} pixels but the frames have {}; use the detector that recorded them",
@@ -83,9 +82,8 @@ geometry::Detector read_pixels(hid_t group, const DetectorConfig& config, FrameS
   }
   if (const h5::Handle corners = h5::try_open(group, "pixel_corners"); corners.valid()) {
     detector.corners = read_corners(corners, frames);
-    for (std::size_t depth = 0; depth < detector.corners.size(); depth += 3) {
+    for (std::size_t depth = 0; depth < detector.corners.size(); depth += 3)
       detector.flat = detector.flat && !(std::abs(detector.corners[depth]) > 0);
-    }
     reorient(detector, stored_orientation);
   } else if (const auto shape = pair_at(group, "shape");
              shape && ((*shape)[0] != frames.rows || (*shape)[1] != frames.columns)) {
@@ -100,18 +98,16 @@ LoadedDetector read_group(hid_t group, DetectorConfig& config, FrameShape frames
   LoadedDetector loaded;
   loaded.geometry.detector = read_pixels(group, config, frames);
   const auto image = [&](const std::string& name) {
-    if (!h5::try_open(group, name).valid()) return std::vector<std::string>{};
-    return std::vector{fmt::format("{}::{}/{}", config.nexus_file, h5::path_of(group), name)};
+    if (!h5::try_open(group, name).valid()) return std::vector<PixelMap>{};
+    return std::vector<PixelMap>{{fmt::format("{}::{}/{}", config.nexus_file, h5::path_of(group), name)}};
   };
-  loaded.files.masks = image("mask");
-  loaded.files.darks = image("darkcurrent");
-  loaded.files.flats = image("flatfield");
-  if (!loaded.files.darks.empty() || !loaded.files.flats.empty()) {
+  loaded.corrections.masks = image("mask");
+  loaded.corrections.darks = image("darkcurrent");
+  loaded.corrections.flats = image("flatfield");
+  if (!loaded.corrections.darks.empty() || !loaded.corrections.flats.empty())
     notices.push_back(config.nexus_file + " holds a dark or a flat, which applies unless another is given");
-  }
-  if (const auto dummy = h5::number_at(group, "dummy")) {
+  if (const auto dummy = h5::number_at(group, "dummy"))
     loaded.dummy = {*dummy, h5::number_at(group, "delta_dummy").value_or(0), true};
-  }
   if (config.sensor_material.empty()) {
     config.sensor_material = h5::string_at(group, "sensor_material").value_or("");
     const double thickness = h5::number_at(group, "sensor_thickness").value_or(0);

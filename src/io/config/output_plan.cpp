@@ -16,15 +16,15 @@ constexpr Index default_bins = 1000;
 constexpr Index max_clip_iterations = 1000;
 
 /// Starts a message about one of several outputs.
-std::string about(const OutputSettings& output) {
+std::string about(const OutputSetup& output) {
   return output.name.empty() ? "" : fmt::format("output {}: ", output.name);
 }
 
-geometry::Unit unit_or(const std::optional<geometry::Unit>& unit, std::string_view otherwise) {
-  return unit ? *unit : geometry::find_unit(otherwise, "");
+geometry::Unit unit_or(const std::string& unit, std::string_view otherwise) {
+  return geometry::find_unit(unit.empty() ? otherwise : unit, "the unit");
 }
 
-void choose_axes(const OutputSettings& output, matrix::OutputPlan& plan) {
+void choose_axes(const OutputSetup& output, matrix::OutputPlan& plan) {
   const Index npt = output.npt.value_or(default_bins);
   const bool is_cake = output.npt_azim.value_or(1) > 1;
   if (output.grazing) {
@@ -32,38 +32,39 @@ void choose_axes(const OutputSettings& output, matrix::OutputPlan& plan) {
     plan.radial = {unit_or(output.unit, "qip_nm^-1"), npt, output.radial_range};
     plan.azimuthal = {unit_or(output.azimuth_unit, "qoop_nm^-1"), output.npt_azim.value_or(default_bins),
                       output.azimuth_range};
-  } else if (output.unit && is_azimuth(output.unit->quantity)) {
+  } else if (is_azimuthal_profile(output)) {
     if (is_cake) {
       throw Refused(
           "{}--unit {} gives an azimuthal profile of --npt bins; drop --npt-azim, or give a radial unit for "
           "a cake",
-          about(output), output.unit->name);
+          about(output), output.unit);
     }
     plan.layout = Projection::azimuthal_profile;
     plan.radial = {unit_or(output.radial_unit, "q_nm^-1"), output.ring_bins, output.radial_range};
-    plan.azimuthal = {*output.unit, npt, output.azimuth_range};
+    plan.azimuthal = {unit_or(output.unit, ""), npt, output.azimuth_range};
   } else {
     plan.layout = is_cake ? Projection::map : Projection::pattern;
     plan.radial = {unit_or(output.unit, "q_nm^-1"), npt, output.radial_range};
-    plan.azimuthal = {unit_or(is_cake ? output.azimuth_unit : std::nullopt, "chi_deg"),
-                      output.npt_azim.value_or(1), output.azimuth_range};
+    plan.azimuthal = {unit_or(is_cake ? output.azimuth_unit : "", "chi_deg"), output.npt_azim.value_or(1),
+                      output.azimuth_range};
   }
 }
 
-void check_range(const OutputSettings& output, const AxisPlan& axis, const char* option) {
+void check_range(const OutputSetup& output, const AxisPlan& axis, const char* option) {
   if (!axis.range) return;
   const Interval range = *axis.range;
-  if (!(range.low < range.high)) {
+  if (!(range.low < range.high))
     throw Refused("{}{} {:g}:{:g} is empty; give the lower end first", about(output), option, range.low,
                   range.high);
-  }
-  if (!std::isnormal(static_cast<float>((range.high - range.low) / axis.unit.scale))) {
+  if (!std::isnormal(static_cast<float>((range.high - range.low) / axis.unit.scale)))
     throw Refused("{}{} {:g}:{:g} is too wide or too narrow to divide into bins; it is in {}", about(output),
                   option, range.low, range.high, axis.unit.name);
-  }
 }
 
-void check_axes(const OutputSettings& output, const matrix::OutputPlan& plan, Notices& notices) {
+void check_axes(const OutputSetup& output, const matrix::OutputPlan& plan, Notices& notices) {
+  limits::within(plan.radial.bins, 1, limits::bins, about(output) + "--npt");
+  limits::within(plan.azimuthal.bins, 1, limits::bins, about(output) + "--npt-azim");
+  limits::within(plan.sample.orientation, 1, 8, about(output) + "--sample-orientation");
   limits::product(std::array{plan.radial.bins, plan.azimuthal.bins}, limits::bins,
                   about(output) + "the bins (--npt times --npt-azim)");
   check_range(output, plan.radial, "--radial-range");
@@ -87,37 +88,35 @@ void check_axes(const OutputSettings& output, const matrix::OutputPlan& plan, No
   }
 }
 
-void check_corrections(const OutputSettings& output) {
-  if (output.polarization && std::abs(output.polarization->factor) > 1) {
+void check_corrections(const OutputSetup& output) {
+  if (output.polarization && std::abs(output.polarization->factor) > 1)
     throw Refused("{}--polarization {:g} is outside -1 to 1; a synchrotron has about 0.99", about(output),
                   output.polarization->factor);
-  }
-  if (!std::isnormal(static_cast<float>(output.normalization_factor))) {
+  if (!std::isnormal(static_cast<float>(output.normalization_factor)))
     throw Refused("{}--normalization-factor {:g} cannot divide; give a size from 1e-37 to 1e38",
                   about(output), output.normalization_factor);
-  }
 }
 
-void check_reducer(const OutputSettings& output, const matrix::OutputPlan& plan) {
-  const matrix::OutputRule& rule = output.rule;
-  if (rule.reducer != Reducer::mean && plan.layout != Projection::pattern) {
+void check_reducer(const OutputSetup& output, const matrix::OutputPlan& plan) {
+  if (output.reducer != Reducer::mean && plan.layout != Projection::pattern)
     throw Refused("{}--reducer {} is for radial patterns only; use the mean for a cake, a map or a profile",
-                  about(output), reducer_names.at(static_cast<std::size_t>(rule.reducer)));
-  }
-  if (rule.clip_threshold < 0)
-    throw Refused("{}--clip-threshold {:g} is negative; give 0 or more", about(output), rule.clip_threshold);
-  limits::check(rule.clip_iterations, max_clip_iterations, about(output) + "--clip-iterations: the passes");
-  if (!(rule.quantile_low >= 0 && rule.quantile_low <= rule.quantile_high && rule.quantile_high <= 1)) {
+                  about(output), reducer_names.at(static_cast<std::size_t>(output.reducer)));
+  if (output.clip_threshold < 0)
+    throw Refused("{}--clip-threshold {:g} is negative; give 0 or more", about(output),
+                  output.clip_threshold);
+  limits::check(output.clip_iterations, max_clip_iterations, about(output) + "--clip-iterations: the passes");
+  if (!(output.quantiles.low >= 0 && output.quantiles.low <= output.quantiles.high &&
+        output.quantiles.high <= 1)) {
     throw Refused("{}--percentile must lie from 0 to 100, the lower one first", about(output));
   }
 }
 
 }  // namespace
 
-matrix::OutputPlan plan_output(const OutputSettings& output, Notices& notices) {
+matrix::OutputPlan plan_output(const OutputSetup& output, Notices& notices) {
   matrix::OutputPlan plan;
   choose_axes(output, plan);
-  const bool whole_pixels = output.grazing || output.rule.reducer == Reducer::sigma_clip;
+  const bool whole_pixels = output.grazing || output.reducer == Reducer::sigma_clip;
   plan.split = output.split.value_or(whole_pixels ? Split::no : Split::full);
   plan.cut_at_zero = output.cut_at_zero;
   plan.sample = output.sample;
@@ -129,15 +128,22 @@ matrix::OutputPlan plan_output(const OutputSettings& output, Notices& notices) {
   return plan;
 }
 
-matrix::OutputRule rule_of(const OutputSettings& output, const matrix::OutputPlan& plan, Notices& notices) {
+matrix::OutputRule rule_of(const OutputSetup& output, const matrix::OutputPlan& plan, Notices& notices) {
   check_reducer(output, plan);
-  matrix::OutputRule rule = output.rule;
-  rule.shape = result_shape(plan);
+  matrix::OutputRule rule{.shape = result_shape(plan),
+                          .error_model = output.error_model,
+                          .poisson_floor = output.poisson_floor,
+                          .reducer = output.reducer,
+                          .clip_threshold = output.clip_threshold,
+                          .clip_iterations = output.clip_iterations,
+                          .quantile_low = output.quantiles.low,
+                          .quantile_high = output.quantiles.high,
+                          .save_sums = output.save_sums,
+                          .empty = output.empty};
   const auto has_variance = [](const matrix::PixelMaps& maps) { return maps.variance.has_value(); };
   if (std::all_of(plan.maps.begin(), plan.maps.end(), has_variance)) {
-    if (rule.error_model != ErrorModel::none && rule.error_model != ErrorModel::variance) {
+    if (rule.error_model != ErrorModel::none && rule.error_model != ErrorModel::variance)
       notices.push_back(about(output) + "the variance image overrides the error model, as in pyFAI");
-    }
     rule.error_model = ErrorModel::variance;
   } else if (rule.error_model == ErrorModel::variance ||
              std::any_of(plan.maps.begin(), plan.maps.end(), has_variance)) {
@@ -152,7 +158,7 @@ matrix::OutputRule rule_of(const OutputSettings& output, const matrix::OutputPla
   return rule;
 }
 
-void note_range_off_detector(const OutputSettings& output, const matrix::OutputPlan& plan,
+void note_range_off_detector(const OutputSetup& output, const matrix::OutputPlan& plan,
                              const std::vector<matrix::DetectorPlan>& detectors, Notices& notices) {
   using geometry::Quantity;
   const AxisPlan& axis = plan.radial;

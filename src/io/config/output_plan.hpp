@@ -1,17 +1,18 @@
 // From what was asked of one result to what is computed: its defaults and its checks.
 #pragma once
 
-#include "io/config/settings.hpp"
+#include "io/config/config.hpp"
+#include "io/config/resolve.hpp"
 
 namespace ringfold::config {
 
 /// Leaves the per-pixel maps empty. These throw Refused.
-matrix::OutputPlan plan_output(const OutputSettings& output, Notices& notices);
+matrix::OutputPlan plan_output(const OutputSetup& output, Notices& notices);
 
-matrix::OutputRule rule_of(const OutputSettings& output, const matrix::OutputPlan& plan, Notices& notices);
+matrix::OutputRule rule_of(const OutputSetup& output, const matrix::OutputPlan& plan, Notices& notices);
 
 /// A range in the wrong unit would give a result of empty bins without a word.
-void note_range_off_detector(const OutputSettings& output, const matrix::OutputPlan& plan,
+void note_range_off_detector(const OutputSetup& output, const matrix::OutputPlan& plan,
                              const std::vector<matrix::DetectorPlan>& detectors, Notices& notices);
 
 }  // namespace ringfold::config

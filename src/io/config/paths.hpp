@@ -1,8 +1,6 @@
 // Finding the files that a PONI file or a config names.
 #pragma once
 
-#include <string>
-
 #include "base/types.hpp"
 
 namespace ringfold::config {

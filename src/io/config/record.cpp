@@ -3,8 +3,10 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/checksum.hpp"
 #include "base/text.hpp"
 #include "io/config/paths.hpp"
+#include "io/frames/selection.hpp"
 
 namespace ringfold::config {
 namespace {
@@ -39,9 +41,8 @@ Json poni_of(const Calibration& calibration, int orientation) {
   if (detector.module_size) config["module_size"] = shape_of(*detector.module_size);
   if (!detector.spline_file.empty()) config["splineFile"] = detector.spline_file;
   if (!detector.nexus_file.empty()) config["filename"] = detector.nexus_file;
-  if (!detector.sensor_material.empty()) {
+  if (!detector.sensor_material.empty())
     config["sensor"] = {{"material", detector.sensor_material}, {"thickness", detector.sensor_thickness_m}};
-  }
   const Pose& pose = calibration.pose;
   Json poni{{"poni_version", calibration.parallax ? 3 : 2.1},
             {"detector", detector.name},
@@ -57,10 +58,11 @@ Json poni_of(const Calibration& calibration, int orientation) {
   return poni;
 }
 
-void add_files(const PixelFiles& files, bool with_darks, Json& object) {
-  for (const PixelFileKind& kind : pixel_file_kinds) {
-    const std::vector<std::string>& specs = files.*kind.member;
-    if (specs.empty() || (kind.member == &PixelFiles::darks && !with_darks)) continue;
+void add_files(const Corrections& files, bool with_darks, Json& object) {
+  for (const CorrectionKind& kind : correction_kinds) {
+    std::vector<std::string> specs;
+    for (const PixelMap& map : files.*kind.member) specs.push_back(map.path);
+    if (specs.empty() || (kind.member == &Corrections::darks && !with_darks)) continue;
     object[kind.key] = specs.size() == 1 ? Json(specs[0]) : Json(specs);
   }
 }
@@ -116,9 +118,8 @@ void add_reducer(const matrix::OutputRule& rule, Json& object) {
   }
 }
 
-Json output_of(const OutputSettings& settings, const matrix::OutputPlan& plan,
-               const matrix::OutputRule& rule) {
-  Json output = axes_of(plan, settings.grazing.has_value());
+Json output_of(const OutputSetup& setup, const matrix::OutputPlan& plan, const matrix::OutputRule& rule) {
+  Json output = axes_of(plan, setup.grazing.has_value());
   output["chi_discontinuity_at_0"] = plan.cut_at_zero;
   output["method"] = {name_of(plan.split, split_names), "csr", "cython"};
   output["correct_solid_angle"] = plan.solid_angle;
@@ -127,131 +128,89 @@ Json output_of(const OutputSettings& settings, const matrix::OutputPlan& plan,
   output["normalization_factor"] = plan.normalization_factor;
   output["error_model"] = name_of(rule.error_model, error_model_names);
   add_reducer(rule, output);
-  add_files(settings.files, false, output);
+  add_files(setup.corrections, false, output);
   // Our own keys appear only where they are needed, so that pyFAI reads the usual result's config as it is.
-  if (!settings.detector_mask) output["detector_mask"] = false;
+  if (!setup.detector_mask) output["detector_mask"] = false;
   if (!rule.poisson_floor) output["poisson_floor"] = false;
   if (rule.save_sums) output["save_sums"] = true;
   if (rule.empty != 0 || std::signbit(rule.empty)) output["empty"] = number(rule.empty);
   return output;
 }
 
-void add_detectors(const Settings& settings, const matrix::Plan& plan, Json& config) {
-  for (std::size_t k = 0; k < settings.detectors.size(); ++k) {
-    const DetectorSettings& detector = settings.detectors[k];
+void add_detectors(const Setup& setup, const matrix::Plan& plan, Json& config) {
+  for (std::size_t k = 0; k < setup.detectors.size(); ++k) {
+    const DetectorSetup& detector = setup.detectors[k];
     Json entry{
         {"poni", poni_of(detector.calibration.value(), plan.detectors[k].geometry.detector.orientation)}};
-    add_files(detector.files, true, entry);
-    if (settings.multi_geometry) {
+    add_files(detector.corrections, true, entry);
+    if (setup.multi_geometry) {
       config["multi_geometry"].push_back(entry);
     } else {
       config.update(entry);
     }
   }
-  if (!settings.detector_tables.empty()) config["detector_tables"] = settings.detector_tables;
+  if (!setup.detector_tables.empty()) config["detector_tables"] = setup.detector_tables;
 }
 
-Json science_of(const Settings& settings, const Recipe& recipe) {
+Json science_of(const ResolvedSetup& resolved) {
+  const Setup& setup = resolved.setup;
   Json config{{"application", "pyfai-integrate"}, {"version", 5}, {"ringfold_format", config_format}};
-  add_detectors(settings, recipe.plan, config);
-  PixelFiles shared;
-  shared.darks = settings.outputs[0].files.darks;
+  add_detectors(setup, resolved.plan, config);
+  Corrections shared;
+  shared.darks = setup.outputs[0].corrections.darks;
   add_files(shared, true, config);
-  config["val_dummy"] = settings.dummy ? number(*settings.dummy) : Json();
-  config["delta_dummy"] = settings.dummy ? Json(settings.delta_dummy) : Json();
-  if (settings.valid_range) config["valid_range"] = range_of(settings.valid_range);
-  for (std::size_t k = 0; k < settings.outputs.size(); ++k) {
-    const Json output = output_of(settings.outputs[k], recipe.plan.outputs[k], recipe.rules[k]);
-    if (!recipe.names[k].empty()) config["outputs"].push_back({{"name", recipe.names[k]}});
-    (recipe.names[k].empty() ? config : config["outputs"].back()).update(output);
+  config["val_dummy"] = setup.valid.dummy ? number(*setup.valid.dummy) : Json();
+  config["delta_dummy"] = setup.valid.dummy ? Json(setup.valid.delta_dummy) : Json();
+  if (setup.valid.range) config["valid_range"] = range_of(setup.valid.range);
+  for (std::size_t k = 0; k < setup.outputs.size(); ++k) {
+    const Json output = output_of(setup.outputs[k], resolved.plan.outputs[k], resolved.rules[k]);
+    if (!setup.outputs[k].name.empty()) config["outputs"].push_back({{"name", setup.outputs[k].name}});
+    (setup.outputs[k].name.empty() ? config : config["outputs"].back()).update(output);
   }
   return config;
 }
 
-void add_carried(const Arguments& arguments, Json& config) {
-  for (const CarriedOption& option : carried_options) {
-    for (const std::string& value : arguments.all(option.option)) {
-      if (option.kind == CarriedOption::Kind::datasets) {
-        config[option.key].push_back(absolute_spec(value));
-      } else {
-        config[option.key] = option.kind == CarriedOption::Kind::flag ? Json(true) : Json(value);
-      }
-    }
-  }
+void add_input(const Input& input, Json& config) {
+  for (const std::string& spec : input.monitors) config["monitor"].push_back(absolute_spec(spec));
+  for (const std::string& spec : input.copies) config["copy"].push_back(absolute_spec(spec));
+  if (!input.frames.empty()) config["frames"] = io::slices_text(input.frames);
+  if (input.sum_frames != 1)
+    config["sum_frames"] = input.sum_frames == 0 ? "all" : std::to_string(input.sum_frames);
+  if (!input.scan_shape.empty()) config["scan_shape"] = extents_text(input.scan_shape, ",");
+  if (!input.raw.empty()) config["raw"] = input.raw;
+  if (!input.channel.empty()) config["channel"] = input.channel;
+  if (input.zigzag) config["zigzag"] = true;
 }
 
-/// " (--npt)" for a name such as "outputs.0.nbpt_rad", since most users have typed flags and seen no config.
-std::string flag_behind(const std::string& name) {
-  static const std::map<std::string, std::string> flags{{"poni", "poni"},
-                                                        {"orientation", "orientation"},
-                                                        {"wavelength", "wavelength"},
-                                                        {"nbpt_rad", "npt"},
-                                                        {"npt_ip", "npt"},
-                                                        {"nbpt_azim", "npt-azim"},
-                                                        {"npt_oop", "npt-azim"},
-                                                        {"unit", "unit"},
-                                                        {"method", "split"},
-                                                        {"radial_range", "radial-range"},
-                                                        {"ip_range", "radial-range"},
-                                                        {"azimuth_range", "azimuth-range"},
-                                                        {"oop_range", "azimuth-range"},
-                                                        {"mask_file", "mask"},
-                                                        {"dark_current", "dark"},
-                                                        {"flat_field", "flat"},
-                                                        {"absorption_file", "absorption"},
-                                                        {"variance_file", "variance"},
-                                                        {"val_dummy", "dummy"},
-                                                        {"delta_dummy", "delta-dummy"},
-                                                        {"valid_range", "valid-range"},
-                                                        {"correct_solid_angle", "no-solid-angle"},
-                                                        {"polarization_description", "polarization"},
-                                                        {"normalization_factor", "normalization-factor"},
-                                                        {"error_model", "error-model"},
-                                                        {"integrator_method", "reducer"},
-                                                        {"thres", "clip-threshold"},
-                                                        {"max_iter", "clip-iterations"},
-                                                        {"percentile", "percentile"},
-                                                        {"detector_mask", "no-detector-mask"},
-                                                        {"poisson_floor", "no-poisson-floor"},
-                                                        {"save_sums", "save-sums"},
-                                                        {"empty", "empty"}};
-  std::string found;
-  for (const std::string& key : split(name, '.')) {
-    if (const auto flag = flags.find(key); flag != flags.end()) found = fmt::format(" (--{})", flag->second);
-  }
-  return found;
-}
-
-/// One entry for each setting, with a file's hash in place of its path. Unfinished runs store the names.
-void flatten(const Json& value, const std::string& name, const FileHashes& hashes, Recipe& recipe) {
+/// One entry for each setting, with a file's hash in place of its path.
+void flatten(const Json& value, const std::string& key, const FileHashes& hashes, NamedTexts& identity) {
   const bool is_list_of_numbers = value.is_array() && !value.empty() && value[0].is_number();
   if (value.is_structured() && !is_list_of_numbers) {
-    for (const auto& item : value.items()) {
-      flatten(item.value(), name.empty() ? item.key() : fmt::format("{}.{}", name, item.key()), hashes,
-              recipe);
-    }
+    for (const auto& item : value.items())
+      flatten(item.value(), key.empty() ? item.key() : key + "." + item.key(), hashes, identity);
     return;
   }
   const auto hash = value.is_string() ? hashes.find(value.get<std::string>()) : hashes.end();
-  recipe.fingerprint.emplace_back(name + flag_behind(name),
-                                  hash != hashes.end() ? hash_text(hash->second) : text_of(value, -1));
+  identity.emplace_back(key, hash != hashes.end() ? hash_text(hash->second) : text_of(value, -1));
 }
 
 }  // namespace
 
-std::string hash_text(std::uint64_t hash) { return fmt::format("contents {:x}", hash); }
-
-void record(const Settings& settings, const FileHashes& hashes, Recipe& recipe) {
-  Json config = science_of(settings, recipe);
-  flatten(config, "", hashes, recipe);
+NamedTexts identity_of(const ResolvedSetup& resolved, const FileHashes& hashes) {
+  NamedTexts identity;
+  flatten(science_of(resolved), "", hashes, identity);
   // The images inside a NeXus detector have no key of their own.
   for (const auto& [spec, hash] : hashes) {
-    const bool is_inside = spec != file_part(spec) && hashes.contains(file_part(spec));
-    if (is_inside)
-      recipe.fingerprint.emplace_back(fmt::format("image {}", recipe.fingerprint.size()), hash_text(hash));
+    if (spec != file_part(spec) && hashes.contains(file_part(spec)))
+      identity.emplace_back("image", hash_text(hash));
   }
-  add_carried(settings.carried, config);
-  recipe.config = text_of(config, 2) + "\n";
+  return identity;
+}
+
+std::string config_text(const ResolvedSetup& resolved, const Input& input) {
+  Json config = science_of(resolved);
+  add_input(input, config);
+  return text_of(config, 2) + "\n";
 }
 
 }  // namespace ringfold::config

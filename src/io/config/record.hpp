@@ -5,10 +5,10 @@
 
 namespace ringfold::config {
 
-/// How a file's contents appear in a fingerprint.
-std::string hash_text(std::uint64_t hash);
+/// The keys are those of the config, joined by dots.
+NamedTexts identity_of(const ResolvedSetup& resolved, const FileHashes& hashes);
 
-/// Sets the recipe's `config` and `fingerprint`. Every detector of `settings` has its calibration.
-void record(const Settings& settings, const FileHashes& hashes, Recipe& recipe);
+/// JSON that gives the same result as a config.
+std::string config_text(const ResolvedSetup& resolved, const Input& input);
 
 }  // namespace ringfold::config

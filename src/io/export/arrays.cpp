@@ -91,9 +91,8 @@ SignalPlan plan_signal(const Request& request) {
   std::vector<io::SignalAxis>& axes = plan.signal.axes;
   if (!scan.shape.empty() && std::ssize(rows) == result.rows() && rows.front() == 0) {
     plan.rows = result.rows_by_point();
-    for (std::size_t axis = 0; axis < scan.shape.size(); ++axis) {
+    for (std::size_t axis = 0; axis < scan.shape.size(); ++axis)
       axes.push_back(signal_axis(scan.axes[axis], scan.shape[axis], true, fmt::format("scan axis {}", axis)));
-    }
   } else if (rows.size() > 1) {
     axes.push_back({"frame", std::ssize(rows), true, static_cast<double>(rows[0]),
                     static_cast<double>(rows[1] - rows[0])});
@@ -150,7 +149,7 @@ void fill_signal(File& file, Index offset, const results::Result& result, const 
 }  // namespace
 
 void write_npz(const Request& request) {
-  results::StagedOutput output(request.path, request.overwrite, {request.result.path()});
+  results::StagedOutput output({request.path, request.overwrite, {request.result.path()}});
   std::vector<io::NpzArray> arrays;
   for (const results::Column& column : request.result.columns()) {
     arrays.push_back({file_name_of(column.path), column.type, column.shape_with(std::ssize(request.rows)),
@@ -163,7 +162,7 @@ void write_npz(const Request& request) {
 }
 
 void write_zarr(const Request& request) {
-  results::StagedOutput output(request.path, request.overwrite, {request.result.path()});
+  results::StagedOutput output({request.path, request.overwrite, {request.result.path()}});
   io::create_zarr_group(output.path(), io::ZarrLayout{}.version);
   for (const results::Column& column : request.result.columns())
     write_zarr_column(request, column, output.path());
@@ -182,7 +181,7 @@ void write_hspy(const Request& request) {
   const results::Result& result = request.result;
   const results::Column* errors = result.find("I_errors");
   const SignalPlan plan = plan_signal(request);
-  results::StagedOutput output(request.path, request.overwrite, {result.path()});
+  results::StagedOutput output({request.path, request.overwrite, {result.path()}});
   Index intensity_offset = 0;
   Index variance_offset = 0;
   h5::create_file(output.path(), [&](hid_t file) {

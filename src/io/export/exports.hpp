@@ -1,9 +1,6 @@
 // A result's rows in other programs' formats.
 #pragma once
 
-#include <span>
-#include <string>
-
 #include "io/results/result.hpp"
 
 namespace ringfold::exports {

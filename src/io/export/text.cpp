@@ -8,6 +8,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "io/export/exports.hpp"
+#include "io/results/guard.hpp"
 
 namespace ringfold::exports {
 namespace {
@@ -25,11 +26,10 @@ std::string path_for(const Request& request, Index row) {
 
 /// Before any is written, so that a refusal leaves nothing behind.
 void check_paths(const Request& request) {
-  if (const auto found = file_status(request.path); found && found->is_directory) {
+  if (const auto found = file_status(request.path); found && found->is_directory)
     throw Refused("{} is a folder; give -o a name within it, which is numbered for each frame", request.path);
-  }
   for (const Index row : request.rows)
-    results::check_destination(path_for(request, row), request.result.path(), request.overwrite);
+    results::check_destination({path_for(request, row), request.overwrite, {request.result.path()}});
 }
 
 /// The shortest text that reads back as the stored value.
@@ -106,10 +106,9 @@ std::string chi_header(const results::Result& result, Index row, bool keep_axis,
 }
 
 const results::Column* errors_for(const results::Result& result, PowderFormat format) {
-  if (result.pattern().axes.size() != 1) {
+  if (result.pattern().axes.size() != 1)
     throw Refused("{} is two-dimensional, and this format holds a curve; use csv, npz, zarr or hspy",
                   result.title());
-  }
   if (format != PowderFormat::xye) return nullptr;
   if (const results::Column* errors = result.find("I_errors")) return errors;
   throw Refused("{} has no errors for an .xye file; integrate with --error-model, or export as xy",
@@ -155,10 +154,9 @@ Index write_powder_files(const Request& request, PowderFormat format, bool keep_
     replace_file(path_for(request, row), text);
     most_left_out = std::max(most_left_out, std::ssize(x) - points);
   });
-  if (most_left_out > 0) {
+  if (most_left_out > 0)
     notices.push_back(fmt::format("up to {} of {} bins are left out of a file, being empty{}", most_left_out,
                                   x.size(), errors != nullptr ? " or without an error" : ""));
-  }
   if (bad_rows > 0)
     notices.push_back(
         fmt::format("{} frames have no file, since they were skipped or not integrated", bad_rows));

@@ -1,11 +1,6 @@
 // What an input format provides. source/formats.cpp lists them.
 #pragma once
 
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "io/chunks/contents.hpp"
 
 namespace ringfold::io {

@@ -1,10 +1,6 @@
 // The groups that HyperSpy expects around a signal, in HDF5 (.hspy) or in Zarr 2 (.zspy).
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "base/types.hpp"
 #include "io/h5/handle.hpp"
 
 namespace ringfold::io {

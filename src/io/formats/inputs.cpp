@@ -7,7 +7,6 @@
 #include <filesystem>
 #include <set>
 
-#include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 
@@ -56,10 +55,9 @@ std::vector<std::string> files_in(const std::string& folder, const ReadOptions& 
     paths.push_back(fs::path(folder) / name);
     if (found.insert(format->name).second) extensions.push_back(extension);
   }
-  if (extensions.size() > 1) {
+  if (extensions.size() > 1)
     throw Refused("the folder {} holds {} files; choose with a quoted pattern, such as '{}{}'", folder,
                   join(extensions, " and "), (fs::path(folder) / "*").string(), extensions.front());
-  }
   if (!options.raw.empty()) paths = std::move(binaries);
   if (paths.empty())
     throw Refused("the folder {} holds no {}; name the files, or a pattern", folder,

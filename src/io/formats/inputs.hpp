@@ -1,10 +1,6 @@
 // From what the user typed to the files that it names.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "io/formats/format.hpp"
 
 namespace ringfold::io {

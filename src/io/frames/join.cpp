@@ -251,10 +251,9 @@ Stack open_stack(const std::vector<std::string>& inputs, const ReadOptions& opti
     }
     for (const std::string& path : contents.other_files) files.add(path);
   }
-  if (options.route == Route::direct && !info.format.starts_with("HDF5")) {
+  if (options.route == Route::direct && !info.format.starts_with("HDF5"))
     notices.push_back(
         fmt::format("--read direct applies to HDF5 only, so this {} input is read with pread", info.format));
-  }
   info.metadata = join_metadata(opened, notices);
   info.selected = Selection(frames, info.frames);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 
@@ -56,6 +55,13 @@ std::string slices_text(std::span<const Slice> slices) {
     pieces.push_back(fmt::format("{}:{}{}", end(slice.start), end(slice.stop), step));
   }
   return join(pieces, ",");
+}
+
+Index parse_frames_per_row(const std::string& text, const std::string& what) {
+  if (text == "all") return 0;
+  const Index count = parse_integer(text, what);
+  if (count < 1) throw Refused("{} is {}; give 1 or more, or all", what, count);
+  return count;
 }
 
 Selection::Selection(std::span<const Slice> slices, Index frames) {

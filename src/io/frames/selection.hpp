@@ -1,10 +1,6 @@
 // The frames of a stack, or the rows of a result, that the user chose.
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
-
 #include "base/types.hpp"
 
 namespace ringfold::io {
@@ -12,6 +8,8 @@ namespace ringfold::io {
 /// "A:B:S" or one index, or several of these with commas between them. `what` starts a refusal.
 std::vector<Slice> parse_slices(const std::string& text, const std::string& what);
 std::string slices_text(std::span<const Slice> slices);
+/// A count, or 0 for "all".
+Index parse_frames_per_row(const std::string& text, const std::string& what);
 
 /// Chosen frames have a position, which counts them in the order of the choice.
 class Selection {

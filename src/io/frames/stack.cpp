@@ -4,13 +4,13 @@
 #include <cmath>
 #include <filesystem>
 
-#include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/wire.hpp"
 #include "io/chunks/visit.hpp"
 #include "io/formats/hdf5/hdf5.hpp"
 #include "io/formats/inputs.hpp"
 #include "io/frames/state.hpp"
+#include "io/h5/handle.hpp"
 
 namespace ringfold::io {
 namespace {
@@ -19,6 +19,7 @@ Reader::Opener opener_for(ReadOptions options) {
   options.frames_only = true;
   return [options](const Address& address) {
     if (!file_exists(address.path)) throw MissingData("{} does not exist", address.path);
+    const auto held = h5::lock();
     Notices said_by_rank_0;
     return open_input(address, options, said_by_rank_0);
   };
@@ -55,7 +56,10 @@ Stack::~Stack() = default;
 const StackInfo& Stack::info() const { return state_->info; }
 const std::vector<SourceFile>& Stack::files() const { return state_->files; }
 std::vector<bool> Stack::arrange(std::span<Index> frames) const { return state_->catalogue.arrange(frames); }
-Bytes Stack::describe(std::span<const Index> frames) { return to_wire(state_->catalogue.describe(frames)); }
+Bytes Stack::describe(std::span<const Index> frames) {
+  const auto held = h5::lock();
+  return to_wire(state_->catalogue.describe(frames));
+}
 
 Origin Stack::origin(Index frame) const {
   const Index number = state_->catalogue.segment_of(frame);
@@ -138,6 +142,7 @@ MeanImage read_mean_image(const std::string& spec, Notices& notices) {
                     contents.shape.text(), mean.image.shape.text());
     }
     mean.image.shape = contents.shape;
+    mean.files.push_back(address.path);
     visit_frames(contents, address.text(), [&](std::vector<double>& frame) {
       std::vector<double>& sum = mean.image.values;
       if (mean.frames++ == 0) return sum.swap(frame);
@@ -150,10 +155,6 @@ MeanImage read_mean_image(const std::string& spec, Notices& notices) {
     notices.push_back(fmt::format("{} holds {} frames; their mean is used", spec, mean.frames));
   }
   return mean;
-}
-
-Image<double> read_image(const std::string& spec, Notices& notices) {
-  return read_mean_image(spec, notices).image;
 }
 
 Series read_values(const std::string& spec) {

@@ -2,19 +2,11 @@
 #pragma once
 
 #include <memory>
-#include <span>
-#include <string>
-#include <vector>
 
-#include "base/arguments.hpp"
 #include "io/chunks/reader.hpp"
 #include "io/frames/selection.hpp"
 
 namespace ringfold::io {
-
-/// --read, --raw, --channel, --read-memory, --open-every-file and --frames.
-std::vector<Option> options();
-ReadOptions read_options(const Arguments& arguments);
 
 struct SourceFile {
   std::string path;  ///< Absolute.
@@ -90,13 +82,12 @@ Stack open_stack(const std::vector<std::string>& inputs, const ReadOptions& opti
 
 Reader make_reader(const ReadOptions& options);
 
-/// A mask, dark or flat from any source. Several frames give their mean, with a notice. Throws Refused.
-Image<double> read_image(const std::string& spec, Notices& notices);
-
 struct MeanImage {
   Image<double> image;
   Index frames = 0;
+  std::vector<std::string> files{};  ///< All that were read.
 };
+/// A mask, dark or flat from any source. Several frames give their mean, with a notice. Throws Refused.
 MeanImage read_mean_image(const std::string& spec, Notices& notices);
 
 /// A whole numeric HDF5 dataset, "FILE::/dataset", flattened. Throws Refused.

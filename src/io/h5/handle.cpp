@@ -7,12 +7,30 @@ namespace ringfold::h5 {
 
 static_assert(std::endian::native == std::endian::little, "pixels are used as they lie in files");
 
+namespace {
+
+std::recursive_mutex library_mutex;
+
+}  // namespace
+
 void start_library() {
-  static const bool started = [] {
-    H5dont_atexit();
+  // A thread-safe build keeps its way of printing for each thread.
+  thread_local const bool started = [] {
+    H5dont_atexit();  // Its cleaning up crashes after a failed close.
     return H5open() >= 0 && H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr) >= 0;
   }();
   if (!started) throw Failed("the HDF5 library does not start");
+}
+
+std::unique_lock<std::recursive_mutex> lock() {
+  std::unique_lock held(library_mutex);
+  start_library();
+  return held;
+}
+
+void Handle::drop(hid_t id) noexcept {
+  const std::lock_guard held(library_mutex);
+  H5Idec_ref(id);
 }
 
 std::string last_error() {

@@ -3,7 +3,7 @@
 
 #include <hdf5.h>
 
-#include <string>
+#include <mutex>
 #include <utility>
 
 #include "base/error.hpp"
@@ -11,9 +11,12 @@
 
 namespace ringfold::h5 {
 
-/// Starts the library, silences its printing and keeps it from cleaning up at exit, which crashes after a
-/// failed close. Call it before MPI_Init. Later calls do nothing.
+/// Starts the library and silences its printing. Call it before MPI_Init. Later calls do nothing.
 void start_library();
+
+/// The library serves one thread at a time, so what the workers of a thread team call holds this. It also
+/// starts the library.
+[[nodiscard]] std::unique_lock<std::recursive_mutex> lock();
 
 /// The cause of the call that just failed, from the innermost entry of HDF5's error stack.
 std::string last_error();
@@ -37,7 +40,7 @@ class Handle {
     return *this;
   }
   ~Handle() {
-    if (id_ >= 0) H5Idec_ref(id_);
+    if (id_ >= 0) drop(id_);
   }
 
   operator hid_t() const { return id_; }
@@ -51,6 +54,8 @@ class Handle {
   }
 
  private:
+  static void drop(hid_t id) noexcept;
+
   hid_t id_ = H5I_INVALID_HID;
 };
 

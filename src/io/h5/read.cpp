@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <functional>
 
 #include "base/limits.hpp"
 
@@ -95,7 +94,7 @@ std::string text_from(ssize_t (*get)(hid_t, char*, std::size_t), hid_t object) {
 }  // namespace
 
 Handle open_file(const std::string& path) {
-  start_library();
+  const auto held = lock();
   const Handle access = own(H5Pcreate(H5P_FILE_ACCESS), "{}", path);
   check(H5Pset_file_locking(access, false, true), "{}", path);
   Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));
@@ -156,9 +155,8 @@ std::vector<std::string> read_strings(hid_t dataset) { return strings(values_of_
 void read_box(hid_t dataset, std::span<const Index> start, std::span<const Index> count, PixelType type,
               std::span<std::byte> out) {
   const std::string name = name_of(dataset);
-  if (limits::product(count, INT64_MAX / 8, name) * size_of(type) != std::ssize(out)) {
+  if (limits::product(count, INT64_MAX / 8, name) * size_of(type) != std::ssize(out))
     throw Failed("{}: the buffer does not have the size of the box to read", name);
-  }
   if (out.empty()) return;
   const std::vector<hsize_t> first(start.begin(), start.end());
   const std::vector<hsize_t> extents(count.begin(), count.end());

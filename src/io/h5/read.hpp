@@ -1,12 +1,6 @@
 // Reading small things from HDF5 files. `where` is a file, a group or a dataset; paths may be absolute.
 #pragma once
 
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "base/types.hpp"
 #include "io/h5/handle.hpp"
 
 namespace ringfold::h5 {

@@ -9,7 +9,6 @@ namespace {
 std::vector<hsize_t> sizes(std::span<const Index> values) { return {values.begin(), values.end()}; }
 
 Handle access_properties() {
-  start_library();
   Handle access = own(H5Pcreate(H5P_FILE_ACCESS), "cannot start HDF5");
   // Callers write under a name of their own, and many cluster file systems have no locks.
   check(H5Pset_file_locking(access, false, true), "cannot turn off HDF5's locks");
@@ -47,9 +46,8 @@ Handle string_type() {
 /// As h5py stores a bool.
 Handle bool_type() {
   Handle type = own(H5Tenum_create(H5T_STD_I8LE), "cannot make a boolean type");
-  for (const std::int8_t value : {0, 1}) {
+  for (const std::int8_t value : {0, 1})
     check(H5Tenum_insert(type, value != 0 ? "TRUE" : "FALSE", &value), "cannot make a boolean type");
-  }
   return type;
 }
 
@@ -96,6 +94,7 @@ std::string without_patterns(const std::string& name) {
 }  // namespace
 
 void create_file(const std::string& path, const std::function<void(hid_t)>& fill, Index user_block) {
+  const auto held = lock();
   const Handle access = access_properties();
   const Handle creation = own(H5Pcreate(H5P_FILE_CREATE), "cannot create {}", path);
   check(H5Pset_userblock(creation, user_block), "cannot create {}", path);
@@ -104,6 +103,7 @@ void create_file(const std::string& path, const std::function<void(hid_t)>& fill
 }
 
 void update_file(const std::string& path, const std::function<void(hid_t)>& change) {
+  const auto held = lock();
   const Handle access = access_properties();
   write_and_close(
       path, [&] { return H5Fopen(path.c_str(), H5F_ACC_RDWR, access); }, change);
@@ -172,8 +172,7 @@ Index offset_of(hid_t dataset) {
 
 Handle write_array(hid_t where, const std::string& name, PixelType type, std::span<const Index> shape,
                    ByteView values) {
-  Index bytes = size_of(type);
-  for (const Index extent : shape) bytes *= extent;
+  const Index bytes = product(shape) * size_of(type);
   if (bytes != std::ssize(values)) throw Failed("{} needs {} bytes, but has {}", name, bytes, values.size());
   return write_dataset(where, name, type_of(type), shape, values.data());
 }
@@ -181,9 +180,8 @@ Handle write_array(hid_t where, const std::string& name, PixelType type, std::sp
 void write_selection(hid_t dataset, const Selection& selection, PixelType type, ByteView values) {
   const Handle space = own(H5Dget_space(dataset), "cannot write a dataset");
   select(space, selection);
-  if (H5Sget_select_npoints(space) * size_of(type) != std::ssize(values)) {
+  if (H5Sget_select_npoints(space) * size_of(type) != std::ssize(values))
     throw Failed("the values do not fit the part of the dataset that they are written to");
-  }
   check(H5Dwrite(dataset, type_of(type), make_space(selection.count), space, H5P_DEFAULT, values.data()),
         "cannot write a dataset");
 }

@@ -1,12 +1,6 @@
 // Writing HDF5 files that every version of the library from 1.10 on can read.
 #pragma once
 
-#include <functional>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "base/types.hpp"
 #include "io/h5/handle.hpp"
 
 namespace ringfold::h5 {

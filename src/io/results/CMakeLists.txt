@@ -1,1 +1,1 @@
-ringfold_layer(USES io/h5)
+ringfold_layer(USES io/frames)

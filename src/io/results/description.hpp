@@ -1,15 +1,11 @@
 // Everything that a result holds beside its rows. Only the rank that opens the output needs it.
 #pragma once
 
-#include <string>
 #include <utility>
-#include <vector>
 
 #include "base/row_layout.hpp"
 
 namespace ringfold::results {
-
-using NamedTexts = std::vector<std::pair<std::string, std::string>>;
 
 struct Axis {
   std::string name;       ///< Of its dataset: "radial_axis", "azimuthal_axis", or a motor's.
@@ -17,8 +13,6 @@ struct Axis {
   std::string units;
   std::vector<double> centres;
   std::vector<double> edges;  ///< May be empty.
-
-  void fields(auto& visit) { visit(name, long_name, units, centres, edges); }
 };
 
 /// One of the run's results; RowField::output counts these.
@@ -29,10 +23,6 @@ struct Pattern {
   bool polarization_applied = false;
   NamedTexts parameters;  ///< Settings of this result alone, beside Description::parameters.
   double empty = 0;       ///< The value of a bin without pixels.
-
-  void fields(auto& visit) {
-    visit(name, axes, solid_angle_applied, polarization_applied, parameters, empty);
-  }
 };
 
 /// `rows` consecutive rows that begin with the frames first, first + step, ... of one file.
@@ -41,8 +31,6 @@ struct Origin {
   Index first = 0;
   Index step = 1;
   Index rows = 0;
-
-  void fields(auto& visit) { visit(file, first, step, rows); }
 };
 
 /// A motor position or a counter: one value a row.
@@ -50,16 +38,12 @@ struct Series {
   std::string name;
   std::string units;
   std::vector<double> values;
-
-  void fields(auto& visit) { visit(name, units, values); }
 };
 
 struct Scan {
   std::vector<Index> shape;  ///< Slowest first; empty for no map. Points past the last row read as NaN.
   bool zigzag = false;       ///< Every second line was recorded backwards.
   std::vector<Axis> axes;    ///< Empty, or one for each dimension; one without centres is left out.
-
-  void fields(auto& visit) { visit(shape, zigzag, axes); }
 };
 
 struct Description {
@@ -67,28 +51,18 @@ struct Description {
   RowLayout layout;
   std::vector<Pattern> patterns;
 
-  /// All that decides the rows, under names that a user knows: {"--npt", "1000"}, {"input 1", "a.h5, 9216
-  /// bytes, modified ..."}. A run resumes only if these are unchanged, and a refusal quotes those that
-  /// differ.
-  NamedTexts identity;
+  NamedTexts identity;  ///< See identity.hpp.
   /// Recorded in /entry/reduction/input: "config", "poni", "command", ...
   NamedTexts parameters;
 
   std::vector<std::string> files;  ///< Where the frames come from.
   std::vector<Origin> origins;     ///< In row order, covering all rows.
-  /// Other files that the run reads (masters, masks, geometry). Like `files`, none may be the output.
-  std::vector<std::string> other_inputs;
 
   double wavelength_m = 0;  ///< 0 when unknown.
   std::string instrument_name = "unknown";
   std::vector<double> monitor;  ///< One value a row, or empty.
   std::vector<Series> series;   ///< Stored in /entry/frames, and in the scan's shape in the map.
   Scan scan;
-
-  void fields(auto& visit) {
-    visit(rows, layout, patterns, identity, parameters, files, origins, other_inputs, wavelength_m,
-          instrument_name, monitor, series, scan);
-  }
 };
 
 }  // namespace ringfold::results

@@ -7,10 +7,6 @@
 //   RUN*.tmp                          a file on its way to one of these names, or to the output's
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
-
 #include "io/results/target.hpp"
 
 namespace ringfold::results {

@@ -1,10 +1,6 @@
 // One job at a time for an output. The lock file also tells `status` how that job is doing.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "base/file.hpp"
 
 namespace ringfold::results {
@@ -38,8 +34,7 @@ class OutputLock {
  public:
   /// Makes the output's folder of parts. Throws Refused while another job holds the lock.
   explicit OutputLock(const std::string& output);
-  OutputLock(const OutputLock&) = delete;
-  OutputLock& operator=(const OutputLock&) = delete;
+  OutputLock(OutputLock&&) = delete;
   /// Removes the lock file, and then the folder if it is empty, unless a run is left unfinished.
   ~OutputLock();
 

@@ -65,10 +65,8 @@ void write_axis(hid_t group, const std::string& name, const Axis& axis) {
   label(h5::write_numbers(group, name + "_edges", axis.edges), long_name + " bin edges", axis.units);
 }
 
-/// An NXdata group with the pattern's axes, behind `axes` that count frames or scan points.
-h5::Handle create_data(hid_t entry, const std::string& name, const Pattern& pattern,
-                       std::vector<std::string> axes) {
-  h5::Handle group = h5::create_group(entry, name, "NXdata");
+/// Gives an NXdata group the pattern's axes, behind `axes` that count frames or scan points.
+void describe_data(hid_t group, const Pattern& pattern, std::vector<std::string> axes) {
   for (const Axis& axis : pattern.axes) {
     write_axis(group, axis.name, axis);
     axes.push_back(axis.name);
@@ -79,37 +77,26 @@ h5::Handle create_data(hid_t entry, const std::string& name, const Pattern& patt
     if (axes[index] != ".") h5::set_integer(group, axes[index] + "_indices", index);
   }
   h5::set_string(group, "interpretation", pattern.axes.size() == 1 ? "spectrum" : "image");
-  return group;
 }
 
 void write_map(hid_t entry, const Description& description, const Pattern& pattern,
                std::span<const Column> columns) {
   const Scan& scan = description.scan;
-  Names names{};
-  for (const Column& column : columns) names.take(file_name_of(column.path));
-  for (const Axis& axis : pattern.axes) {
-    names.take(axis.name);
-    names.take(axis.name + "_edges");
-  }
-  std::vector<std::string> axes(scan.shape.size(), ".");
-  for (std::size_t index = 0; index < scan.axes.size(); ++index) {
-    if (!scan.axes[index].centres.empty()) axes[index] = names.take_like(scan.axes[index].name);
-  }
-  const h5::Handle map = create_data(entry, "map", pattern, axes);
+  std::vector<std::string> taken;
+  for (const Column& column : columns) taken.push_back(file_name_of(column.path));
+  for (const Axis& axis : pattern.axes) taken.insert(taken.end(), {axis.name, axis.name + "_edges"});
+  const h5::Handle map = h5::create_group(entry, "map", "NXdata");
+  describe_data(map, pattern, write_scan(scan, description.series, map, map, taken));
   h5::set_integer(map, "zigzag", scan.zigzag ? 1 : 0);
-  for (std::size_t index = 0; index < scan.axes.size(); ++index) {
-    if (axes[index] != ".") write_axis(map, axes[index], scan.axes[index]);
-  }
-  for (const Column& column : columns) {
+  for (const Column& column : columns)
     label_column(scan_view(scan, description.rows, column).create(map, file_name_of(column.path)),
                  column.path);
-  }
-  for (const Series& series : description.series) {
-    const std::vector<double> values = in_scan_order(scan, series.values);
-    label(h5::write_array(map, names.take_like(series.name), PixelType::f64, scan.shape,
-                          std::as_bytes(std::span(values))),
-          series.name, series.units);
-  }
+}
+
+void write_row_series(hid_t frames, std::span<const Series> all) {
+  Names names{"status", "files", "file", "index"};
+  for (const Series& series : all)
+    label(h5::write_numbers(frames, names.take_like(series.name), series.values), series.name, series.units);
 }
 
 void write_instrument(hid_t entry, const Description& description) {
@@ -142,25 +129,24 @@ void write_reduction(hid_t entry, const Description& description, const NamedTex
 void write_setup(hid_t entry, const Description& description, const NamedTexts& own_parameters) {
   write_instrument(entry, description);
   write_reduction(entry, description, own_parameters);
-  if (!description.monitor.empty()) {
+  if (!description.monitor.empty())
     h5::write_numbers(h5::create_group(entry, "monitor", "NXmonitor"), "data", description.monitor);
-  }
 }
 
 /// Fills an NXentry or an NXsubentry.
 void write_pattern(hid_t entry, const Description& description, std::size_t index, const Target& target) {
   const Pattern& pattern = description.patterns[index];
   h5::set_string(entry, "default", "data");
-  if (const std::string definition = definition_of(pattern); !definition.empty()) {
+  if (const std::string definition = definition_of(pattern); !definition.empty())
     h5::write_string(entry, "definition", definition);
-  }
   h5::write_bool(entry, "solid_angle_applied", pattern.solid_angle_applied);
   h5::write_bool(entry, "polarization_applied", pattern.polarization_applied);
   h5::write_bool(entry, "normalization_applied", true);
   h5::write_bool(entry, "monitor_applied", !description.monitor.empty());
   write_setup(entry, description, pattern.parameters);
 
-  const h5::Handle data = create_data(entry, "data", pattern, {"."});
+  const h5::Handle data = h5::create_group(entry, "data", "NXdata");
+  describe_data(data, pattern, {"."});
   h5::write_number(entry, "reduction/empty_bin_value", pattern.empty);
   std::vector<Column> columns;
   for (std::size_t field = 0; field < target.columns.size(); ++field) {
@@ -207,10 +193,7 @@ void write_frames(hid_t entry, const Description& description) {
             frames, "index", PixelType::i64, description,
             [](const Origin& origin, Index step) { return origin.first + step * origin.step; }),
         "number of the row's frame within its source", "");
-  Names names{"status", "files", "file", "index"};
-  for (const Series& series : description.series) {
-    label(h5::write_numbers(frames, names.take_like(series.name), series.values), series.name, series.units);
-  }
+  write_row_series(frames, description.series);
 }
 
 void check_pattern_names(const std::vector<Pattern>& patterns) {
@@ -252,9 +235,8 @@ void check_description(const Description& description) {
   const Scan& scan = description.scan;
   if (scan.axes.size() > scan.shape.size()) throw Failed("the scan has more axes than dimensions");
   const Index points = limits::product(scan.shape, limits::frames, "the scan's points");
-  if (!scan.shape.empty() && points < description.rows) {
+  if (!scan.shape.empty() && points < description.rows)
     throw Refused("the scan has {} points for {} rows; check --scan-shape", points, description.rows);
-  }
 }
 
 std::vector<Column> columns_of(const Description& description) {
@@ -290,6 +272,31 @@ void lay_out_result(const std::string& path, const Description& description, Sto
     write_stored_run(entry, run);
     find_offsets(file, run.target);
   });
+}
+
+std::vector<std::string> write_scan(const Scan& scan, std::span<const Series> series, hid_t axes_group,
+                                    hid_t series_group, const std::vector<std::string>& taken) {
+  Names names{};
+  for (const std::string& name : taken) names.take(name);
+  std::vector<std::string> axes(scan.shape.size(), ".");
+  for (std::size_t index = 0; index < scan.axes.size(); ++index) {
+    if (!scan.axes[index].centres.empty())
+      write_axis(axes_group, axes[index] = names.take_like(scan.axes[index].name), scan.axes[index]);
+  }
+  for (const Series& one : series) {
+    const std::vector<double> values = in_scan_order(scan, one.values);
+    label(h5::write_array(series_group, names.take_like(one.name), PixelType::f64, scan.shape,
+                          std::as_bytes(std::span(values))),
+          one.name, one.units);
+  }
+  return axes;
+}
+
+void write_row_table(hid_t file, std::span<const RowStatus> statuses, std::span<const Series> series) {
+  const h5::Handle frames = h5::create_group(file, "/entry/frames", "NXcollection");
+  label_status(h5::write_array(frames, "status", PixelType::u8, std::array{std::ssize(statuses)},
+                               std::as_bytes(statuses)));
+  write_row_series(frames, series);
 }
 
 void label_column(hid_t dataset, const std::string& path) {

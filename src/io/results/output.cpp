@@ -5,11 +5,11 @@
 #include <set>
 
 #include "io/results/disk_full.hpp"
+#include "io/results/existing.hpp"
 #include "io/results/folder.hpp"
 #include "io/results/lock.hpp"
 #include "io/results/nexus.hpp"
 #include "io/results/row_set.hpp"
-#include "io/results/standing.hpp"
 #include "io/results/unfinished.hpp"
 #include "io/results/virtual_result.hpp"
 
@@ -83,9 +83,8 @@ struct Output::State {
 
   void list_parts() {
     const Index step = std::max<Index>(1, (Index{256} << 20) / target.row_bytes);
-    for (Index first = 0; first < target.rows && !is_virtual(); first += step) {
+    for (Index first = 0; first < target.rows && !is_virtual(); first += step)
       parts.push_back({"", {first, std::min(target.rows, first + step)}});
-    }
     for (const std::string& name : list_subfiles(target, false)) parts.push_back({name, {}});
   }
 
@@ -117,7 +116,8 @@ struct Output::State {
             result->store(records.subspan(index, 1), block, first + index);
         }
       }));
-      result ? result->commit() : subfile->sync();
+      if (result) result->commit();
+      if (!result) subfile->sync();
       merging.push_back(name);
     }
     return safe.count() - before;
@@ -152,7 +152,7 @@ Output::Output(const std::string& path, const Description& description, const Op
   using Action = Decision::Action;
   State& state = *state_;
   state.path = path;
-  check_new_run(path, description);
+  check_description(description);
   check_output_path(path, options);
   with_space_advice([&] {
     if (may_need_lock(path, options.resume)) state.lock.emplace(path);
@@ -177,9 +177,8 @@ Output::Output(const std::string& path, const Description& description, const Op
 Output::Output(const std::string& path) : state_(std::make_unique<State>()) {
   State& state = *state_;
   state.path = path;
-  if (!file_exists(path) && !file_exists(folder_of(path))) {
+  if (!file_exists(path) && !file_exists(folder_of(path)))
     throw Refused("there is no result or unfinished run named {}; give the name that -o had", path);
-  }
   check_output_path(path, {.resume = true});
   if (may_need_lock(path, true)) state.lock.emplace(path);
   const Found found = look_at(path);
@@ -198,11 +197,8 @@ Output::Output(const std::string& path) : state_(std::make_unique<State>()) {
   }
 }
 
-Output::Output(Output&&) noexcept = default;
-Output& Output::operator=(Output&&) noexcept = default;
-
 Output::~Output() {
-  if (!state_ || !state_->leave_no_trace || state_->summary) return;
+  if (!state_->leave_no_trace || state_->summary) return;
   try {
     const Target& target = state_->target;
     if (list_subfiles(target, false).empty()) clear_folder(target.folder, state_->run_in_use);
@@ -263,7 +259,11 @@ Summary Output::finish(std::span<const Range> merged) {
     state.safe.add(merged);
     const Index skipped = state.merge_skipped();
     if (state.safe.count() < target.rows) state.fail_for_missing_rows();
-    state.is_virtual() ? state.publish_view(state.merging) : state.publish(target.unfinished_path());
+    if (state.is_virtual()) {
+      state.publish_view(state.merging);
+    } else {
+      state.publish(target.unfinished_path());
+    }
     state.summary = {target.rows, skipped};
   });
   try {

@@ -9,9 +9,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
-#include <string>
-#include <vector>
 
 #include "io/results/description.hpp"
 #include "io/results/target.hpp"
@@ -48,12 +45,10 @@ struct Summary {
 class Output {
  public:
   /// Takes the lock, and starts a run or picks one up. Throws Refused, with nothing changed, for an output
-  /// that exists, is in use, is an input, or was begun with another identity.
+  /// that exists, is in use, or was begun with another identity.
   Output(const std::string& path, const Description& description, const OpenOptions& options);
   /// Picks up whatever run lies at `path`, only to merge it.
   explicit Output(const std::string& path);
-  Output(Output&&) noexcept;
-  Output& operator=(Output&&) noexcept;
   /// Frees the lock. A run that this object started and that has stored nothing leaves no trace.
   ~Output();
 
@@ -87,7 +82,7 @@ class Output {
   std::unique_ptr<State> state_;
 };
 
-enum class Standing {
+enum class OutputState {
   absent,
   unfinished,  ///< Would be resumed.
   finished,
@@ -96,7 +91,7 @@ enum class Standing {
 
 /// Throws what Output's constructor would refuse, and writes nothing. With both `resume` and `overwrite`, it
 /// tells how the output stands.
-Standing check_output(const std::string& path, const Description& description, const OpenOptions& options);
+OutputState check_output(const std::string& path, const Description& description, const OpenOptions& options);
 
 /// Refuses an output that plainly cannot be used, before any time is spent on setting up.
 void check_output_path(const std::string& path, const OpenOptions& options);

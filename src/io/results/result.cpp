@@ -185,17 +185,4 @@ std::optional<double> even_step(const Axis& axis) {
   return step;
 }
 
-void check_destination(const std::string& path, const std::string& input, bool overwrite) {
-  const std::optional<FileStatus> parent = file_status(directory_of(path));
-  if (!parent || !parent->is_directory) {
-    throw Refused("cannot write {}: there is no folder {}; create it first", path, directory_of(path));
-  }
-  const std::optional<FileStatus> existing = file_status(path);
-  if (!existing) return;
-  if (const auto source = file_status(input); source && source->same_file(*existing)) {
-    throw Refused("the output {} is also the input; choose another output", path);
-  }
-  if (!overwrite) throw Refused("{} exists already; add --overwrite to replace it", path);
-}
-
 }  // namespace ringfold::results

@@ -1,12 +1,6 @@
 // Reading one of the patterns of a result, for those who plot or export it.
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
-
 #include "io/h5/handle.hpp"
 #include "io/results/description.hpp"
 #include "io/results/target.hpp"
@@ -61,8 +55,5 @@ std::string axis_name(const Axis& axis);
 std::string axis_label(const Axis& axis);
 /// Empty where the axis has fewer than two points, or one lies over a quarter of a step from an even grid.
 std::optional<double> even_step(const Axis& axis);
-
-/// Refuses a place for a plot or an export that is taken, unless `overwrite`, or that is `input` itself.
-void check_destination(const std::string& path, const std::string& input, bool overwrite);
 
 }  // namespace ringfold::results

@@ -17,9 +17,8 @@ std::uint64_t seed_of(RowLabel label) {
 
 std::uint64_t row_checksum(const Target& target, RowLabel label, ByteView row) {
   std::uint64_t sum = seed_of(label);
-  for (const Column& column : target.columns) {
+  for (const Column& column : target.columns)
     sum = checksum(row.subspan(column.row_offset, column.bytes()), sum);
-  }
   return sum;
 }
 
@@ -32,17 +31,15 @@ RowBlock::RowBlock(const Target& target, Index most_rows)
 }
 
 void RowBlock::read(const File& file, std::span<const Index> offsets, Range rows) {
-  for (std::size_t column = 0; column < columns_.size(); ++column) {
+  for (std::size_t column = 0; column < columns_.size(); ++column)
     file.read(offsets[column] + rows.begin * widths_[column],
               std::span(columns_[column]).first(rows.size() * widths_[column]));
-  }
 }
 
 std::uint64_t RowBlock::checksum(RowLabel label, Index index) const {
   std::uint64_t sum = seed_of(label);
-  for (std::size_t column = 0; column < columns_.size(); ++column) {
+  for (std::size_t column = 0; column < columns_.size(); ++column)
     sum = ringfold::checksum(bytes(column, {index, index + 1}), sum);
-  }
   return sum;
 }
 

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <bit>
-#include <span>
-#include <vector>
 
 #include "base/file.hpp"
 #include "io/results/row_writer.hpp"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <optional>
 
 #include "io/results/disk_full.hpp"
 #include "io/results/folder.hpp"

@@ -1,8 +1,6 @@
 #include "io/results/scan_map.hpp"
 
 #include <cmath>
-#include <functional>
-#include <numeric>
 
 namespace ringfold::results {
 namespace {
@@ -22,10 +20,6 @@ h5::Selection at_point(const Scan& scan, std::span<const Index> view_shape, Inde
 }
 
 }  // namespace
-
-Index points_of(const Scan& scan) {
-  return std::accumulate(scan.shape.begin(), scan.shape.end(), Index{1}, std::multiplies<>());
-}
 
 Index point_of(const Scan& scan, Index row) {
   const Index width = scan.shape.back();

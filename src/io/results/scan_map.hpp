@@ -1,15 +1,13 @@
 // The rows of a result in the shape of the scan, without a second copy of them.
 #pragma once
 
-#include <span>
-
 #include "io/h5/write.hpp"
 #include "io/results/description.hpp"
 #include "io/results/target.hpp"
 
 namespace ringfold::results {
 
-Index points_of(const Scan& scan);
+inline Index points_of(const Scan& scan) { return product(scan.shape); }
 /// Where a row belongs, counting the scan's points in C order.
 Index point_of(const Scan& scan, Index row);
 

@@ -1,10 +1,8 @@
 // An output that gets its name only when it is whole.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "base/file.hpp"
+#include "io/results/guard.hpp"
 
 namespace ringfold::results {
 
@@ -12,18 +10,18 @@ namespace ringfold::results {
 /// that keeps a second job away. What a killed job left there is cleared by the next.
 class StagedOutput {
  public:
-  /// Throws Refused where the output exists without `overwrite`, is or holds one of `inputs`, is a folder
-  /// other than Zarr's, is being written, or cannot be made.
-  StagedOutput(std::string output, bool overwrite, const std::vector<std::string>& inputs);
-  StagedOutput(const StagedOutput&) = delete;
-  StagedOutput& operator=(const StagedOutput&) = delete;
+  /// Throws Refused as check_destination() does, and where another job is writing the output.
+  explicit StagedOutput(Destination destination);
+  StagedOutput(StagedOutput&&) = delete;
   /// Removes whatever was not committed.
   ~StagedOutput();
 
   /// Where to write. Nothing is there yet.
   std::string path() const { return folder_ + "/new"; }
+  /// Other files in it outlast this object.
+  const std::string& folder() const { return folder_; }
 
-  /// An old output goes only once the new one is on the disk.
+  /// The new output is on the disk before it gets its name.
   void commit();
 
  private:

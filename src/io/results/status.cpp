@@ -1,8 +1,8 @@
 #include "io/results/status.hpp"
 
+#include "io/results/existing.hpp"
 #include "io/results/folder.hpp"
 #include "io/results/row_set.hpp"
-#include "io/results/standing.hpp"
 #include "io/results/unfinished.hpp"
 
 namespace ringfold::results {

@@ -1,8 +1,6 @@
 // How far a run has come, alive or dead. Only reads, and takes no lock.
 #pragma once
 
-#include <string>
-
 #include "io/results/lock.hpp"
 
 namespace ringfold::results {

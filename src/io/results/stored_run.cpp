@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <map>
 
 #include "base/file.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "io/h5/read.hpp"
 #include "io/h5/write.hpp"
+#include "io/results/identity.hpp"
 
 namespace ringfold::results {
 namespace {
@@ -42,29 +42,10 @@ StoredRun read_run(hid_t file) {
     column.row_offset = target.row_bytes;
     target.row_bytes += ceil_div(column.bytes(), 8) * 8;
   }
-  const std::vector<std::string> names = h5::read_strings(h5::open(group, "identity_names"));
-  const std::vector<std::string> values = h5::read_strings(h5::open(group, "identity_values"));
-  if (target.columns.empty() || names.size() != values.size()) throw CorruptData("the run is damaged");
-  for (std::size_t index = 0; index < names.size(); ++index)
-    run.identity.emplace_back(names[index], values[index]);
+  if (target.columns.empty()) throw CorruptData("the run is damaged");
+  run.identity = read_identity(group);
   find_offsets(file, target);
   return run;
-}
-
-/// A name may come more than once, as an option may.
-std::map<std::string, std::string> by_name(const NamedTexts& texts) {
-  std::map<std::string, std::string> values;
-  for (const auto& [name, value] : texts) {
-    const auto [place, is_new] = values.emplace(name, value);
-    if (!is_new) place->second += ", " + value;
-  }
-  return values;
-}
-
-std::string shown(const std::string& value) {
-  constexpr std::size_t longest = 300;
-  if (value.empty()) return "empty";
-  return value.size() > longest ? value.substr(0, longest) + "..." : value;
 }
 
 }  // namespace
@@ -78,14 +59,7 @@ void write_stored_run(hid_t entry, const StoredRun& run) {
   paths.reserve(run.target.columns.size());
   for (const Column& column : run.target.columns) paths.push_back(column.path);
   h5::write_strings(group, "columns", paths);
-  std::vector<std::string> names;
-  std::vector<std::string> values;
-  for (const auto& [name, value] : run.identity) {
-    names.push_back(name);
-    values.push_back(value);
-  }
-  h5::write_strings(group, "identity_names", names);
-  h5::write_strings(group, "identity_values", values);
+  write_identity(group, run.identity);
   if (!run.is_virtual()) h5::reserve(group, checksum_path, PixelType::u64, std::array{run.target.rows});
 }
 
@@ -103,10 +77,11 @@ void find_offsets(hid_t file, Target& target) {
 void check_format_version(hid_t file) {
   const h5::Handle group = h5::try_open(file, group_path);
   const double version = group.valid() ? h5::number_attribute(group, "format_version").value_or(0) : 0;
-  if (version > format_version) {
+  if (group.valid() && h5::number_attribute(group, "identity_version") > identity_version)
+    throw Refused("{} was written by a newer ringfold; use that one", h5::file_of(file));
+  if (version > format_version)
     throw Refused("{} has format version {:g}, and this ringfold reads up to {}; use a newer ringfold",
                   h5::file_of(file), version, format_version);
-  }
 }
 
 std::optional<StoredRun> read_stored_run(const std::string& path) {
@@ -149,29 +124,6 @@ StatusCounts count_statuses(const std::string& result) {
   const Index good = std::count(statuses.begin(), statuses.end(), RowStatus::good);
   const Index pending = std::count(statuses.begin(), statuses.end(), RowStatus::pending);
   return {good, std::ssize(statuses) - good - pending, pending};
-}
-
-std::string identity_changes(const NamedTexts& before, const NamedTexts& now) {
-  if (before == now) return {};
-  const std::map<std::string, std::string> old_values = by_name(before);
-  std::map<std::string, std::string> new_values = by_name(now);
-  std::vector<std::string> changes;
-  for (const auto& [name, value] : old_values) {
-    const auto found = new_values.extract(name);
-    if (!found) {
-      changes.push_back(fmt::format("{} was {} and is now left out", name, shown(value)));
-    } else if (found.mapped() != value) {
-      changes.push_back(fmt::format("{} was {} and is now {}", name, shown(value), shown(found.mapped())));
-    }
-  }
-  for (const auto& [name, value] : new_values)
-    changes.push_back(fmt::format("{} is new ({})", name, shown(value)));
-  constexpr std::size_t most_shown = 6;
-  if (changes.size() > most_shown + 1) {
-    changes[most_shown] = fmt::format("{} more things differ", changes.size() - most_shown);
-    changes.resize(most_shown + 1);
-  }
-  return join(changes, "; ");
 }
 
 }  // namespace ringfold::results

@@ -1,9 +1,6 @@
 // /entry/ringfold: what a result, finished or not, says about the run that makes it.
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "io/h5/handle.hpp"
 #include "io/results/description.hpp"
 #include "io/results/target.hpp"
@@ -37,8 +34,5 @@ struct StatusCounts {
   Index pending = 0;
 };
 StatusCounts count_statuses(const std::string& result);
-
-/// "--npt was 1000 and is now 500; ...", or nothing where the two agree.
-std::string identity_changes(const NamedTexts& before, const NamedTexts& now);
 
 }  // namespace ringfold::results

@@ -189,9 +189,8 @@ std::vector<Index> Subfile::visit_sound_rows(const Visit& visit) const {
 void Subfile::clear_flags(std::span<const Index> slots) const {
   if (slots.empty()) return;
   File file(file_.path(), File::Mode::update);
-  for (const Index slot : slots) {
+  for (const Index slot : slots)
     file.write(layout_.records_offset + slot * Index{sizeof(Record)}, std::array<std::byte, 8>{});
-  }
   file.close();
 }
 

@@ -7,12 +7,6 @@
 // The file's user block repeats where these lie, so that recovery never asks HDF5 to parse a damaged file.
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
-
 #include "base/file.hpp"
 #include "io/results/row_block.hpp"
 

@@ -1,19 +1,12 @@
 // What any rank needs to know to write, check or merge rows. Small enough to send to all of them.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
-
 #include "base/pixel_type.hpp"
-#include "base/types.hpp"
 
 namespace ringfold::results {
 
 /// Of results and of subfiles. Raise it when an older program would misread a new file.
 inline constexpr Index format_version = 1;
-
-enum class WriteMode : std::uint8_t { subfiles, collective, virtual_dataset };
 
 /// The values of /entry/frames/status. Stored in files, so they never change.
 enum class RowStatus : std::uint8_t {
@@ -21,7 +14,7 @@ enum class RowStatus : std::uint8_t {
   corrupt = 1,      ///< The frame's bytes do not decode, or are cut short.
   missing = 2,      ///< Its file or chunk does not exist.
   unreadable = 3,   ///< The system could not read it.
-  bad_monitor = 4,  ///< Its monitor is zero or not a number.
+  bad_monitor = 4,  ///< Its monitor is not above zero.
   pending = 255,    ///< Not integrated yet.
 };
 
@@ -33,18 +26,10 @@ struct Column {
   Index row_offset = 0;             ///< Within a row in memory.
   Index file_offset = 0;            ///< Of row 0, in the unfinished result.
 
-  Index elements() const {
-    Index count = 1;
-    for (const Index extent : shape) count *= extent;
-    return count;
-  }
+  Index elements() const { return product(shape); }
   Index bytes() const { return elements() * size_of(type); }
   /// The shape of a dataset that holds this many rows.
-  std::vector<Index> shape_with(Index rows) const {
-    std::vector<Index> whole = shape;
-    whole.insert(whole.begin(), rows);
-    return whole;
-  }
+  std::vector<Index> shape_with(Index rows) const { return std::vector{rows} + shape; }
   void fields(auto& visit) { visit(path, type, shape, row_offset, file_offset); }
 };
 

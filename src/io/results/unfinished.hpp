@@ -1,9 +1,6 @@
 // The rows of the unfinished result, as raw bytes. Several ranks may fill different rows at once.
 #pragma once
 
-#include <span>
-#include <vector>
-
 #include "base/file.hpp"
 #include "io/results/subfile.hpp"
 

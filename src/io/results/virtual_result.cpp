@@ -72,9 +72,8 @@ void copy_file(const std::string& from, const std::string& to) {
   const File source(from);
   File copy(to, File::Mode::create);
   Bytes block(Index{1} << 20);
-  for (Index offset = 0, count = 0; (count = source.read_some(offset, block)) > 0; offset += count) {
+  for (Index offset = 0, count = 0; (count = source.read_some(offset, block)) > 0; offset += count)
     copy.write(offset, ByteView(block).first(count));
-  }
   copy.close();
 }
 

@@ -1,9 +1,6 @@
 // A result whose rows stay in the subfiles.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "io/results/target.hpp"
 
 namespace ringfold::results {

@@ -2,18 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
 #include "io/chunks/array.hpp"
 
 namespace ringfold::convert {
-namespace {
-
-Index product(const std::vector<Index>& extents) {
-  return std::accumulate(extents.begin(), extents.end(), Index{1}, std::multiplies());
-}
-
-}  // namespace
 
 Blocks::Blocks(const StackFile& file)
     : scan_(file.shape.begin(), file.shape.end() - 2),
@@ -36,10 +28,6 @@ Blocks::Place Blocks::place_of(Index frame) const {
   }
   return place;
 }
-
-Index Blocks::count() const { return product(grid_); }
-
-Index Blocks::full_frames() const { return product(depth_); }
 
 Index Blocks::frames_in(Index block) const {
   Index frames = 1;

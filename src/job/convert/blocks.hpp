@@ -3,13 +3,14 @@
 #pragma once
 
 #include <map>
-#include <span>
-#include <vector>
 
 #include "base/buffer.hpp"
-#include "job/convert/write_stack.hpp"
+#include "job/convert/stack_file.hpp"
 
 namespace ringfold::convert {
+
+/// Takes a chunk's number, in C order over the grid, and its pixels at the full chunk shape.
+using PutChunk = std::function<void(Index chunk, ByteView pixels)>;
 
 /// Frames are counted in C order over the output's scan axes.
 class Blocks {
@@ -21,10 +22,10 @@ class Blocks {
     Index slot = 0;  ///< Among the frames of a full block.
   };
   Place place_of(Index frame) const;
-  Index count() const;
+  Index count() const { return product(grid_); }
   /// Fewer than a full block's at the edges.
   Index frames_in(Index block) const;
-  Index full_frames() const;
+  Index full_frames() const { return product(depth_); }
   Index frame_bytes() const { return frame_.pixels() * element_bytes_; }
 
   /// Puts the chunks of a full block. `tile` is working memory.

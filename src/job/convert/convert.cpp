@@ -1,139 +1,100 @@
 #include "job/convert/convert.hpp"
 
-#include <algorithm>
-
-#include "base/limits.hpp"
-#include "base/stopwatch.hpp"
-#include "io/results/staged.hpp"
+#include "base/text.hpp"
+#include "io/results/scan_map.hpp"
 #include "job/convert/blocks.hpp"
-#include "job/convert/input.hpp"
-#include "job/integrate/console.hpp"
+#include "job/convert/write_stack.hpp"
+#include "job/pass/stack_source.hpp"
 
 namespace ringfold::convert {
 namespace {
 
 /// What the output has no place for.
-void note_what_stays_behind(const io::Metadata& metadata, Container container, Notices& notices) {
-  if (metadata.pixel_mask && container != Container::nexus) {
+void note_what_stays_behind(const io::Metadata& metadata, const StackToWrite& stack, Notices& notices) {
+  if (metadata.geometry) notices.emplace_back("the input's geometry is not copied, so keep the original too");
+  if (stack.file.container == Container::nexus) return;
+  if (metadata.pixel_mask)
     notices.emplace_back(
         "the input's pixel mask is not copied to this format; keep it, and give it with --mask");
-  }
-  if (metadata.geometry || !metadata.motors.empty()) {
-    notices.emplace_back("the input's geometry and motor positions are not copied, so keep the original too");
-  }
+  if (!stack.scan.series.empty() || !stack.scan.scan.axes.empty())
+    notices.emplace_back(
+        "this format has no place for every motor position; write a .h5 file to keep them all");
 }
 
-StackFile plan_output(const Arguments& arguments, const Input& input, Notices& notices) {
-  const io::StackInfo& info = input.info();
-  const auto text = arguments.last("chunks");
-  std::vector<Index> chunks = text ? parse_extents(*text, "--chunks") : std::vector<Index>{};
-  std::vector<Index> shape = input.scan_shape();
-  if (chunks.size() == 3 && !shape.empty()) {
-    notices.push_back(
-        fmt::format("--chunks has three axes, so the scan of {} is written flat", extents_text(shape)));
-    shape.clear();
-  }
-  if (shape.empty()) shape = {info.selected.size()};
-  shape.push_back(info.shape.rows);
-  shape.push_back(info.shape.columns);
-  StackFile file = plan_stack_file(arguments, shape, info.type, notices);
-  note_what_stays_behind(info.metadata, file.container, notices);
-  if (!text) return file;
-
-  if (chunks.size() != shape.size()) {
-    throw Refused("--chunks {} does not fit a stack of {}; give one size for each axis", *text,
-                  extents_text(shape));
-  }
-  for (std::size_t axis = 0; axis < shape.size(); ++axis)
-    file.chunk_shape[axis] = std::min(chunks[axis], shape[axis]);
-  constexpr Index largest_chunk = 2'000'000'000;  // LZ4 and Blosc count in 31 bits.
-  limits::product(file.chunk_shape, largest_chunk / size_of(file.type), "--chunks: a chunk's pixels");
-  io::Layout{{"--chunks"}, file.shape, file.chunk_shape, file.type}.validate();
-  const Blocks blocks(file);
-  const Index needed = blocks.full_frames() * blocks.frame_bytes();
-  if (blocks.full_frames() > 1 && needed > input.options().memory_bytes) {
+void plan_output(const Conversion& conversion, const job::Inputs& inputs, StackToWrite& stack,
+                 Notices& notices) {
+  const io::StackInfo& info = inputs.info();
+  stack.scan = job::find_scan(inputs, conversion.input, notices);
+  results::Scan& scan = stack.scan.scan;
+  // A map may end within its last line, but a stack has no place without a frame.
+  if (!scan.shape.empty() && points_of(scan) != inputs.rows()) {
     throw Refused(
-        "--chunks {} makes each rank hold {} frames, which is {}; put fewer frames in a chunk, or raise "
-        "--read-memory",
-        *text, blocks.full_frames(), job::size_text(needed));
+        "--scan-shape {} does not fit {} frames; give a shape with that product, or choose other --frames",
+        extents_text(scan.shape, ","), inputs.rows());
   }
-  return file;
+  if (conversion.storage.chunks.size() == 3 && !scan.shape.empty()) {
+    notices.push_back(
+        fmt::format("--chunks has three axes, so the scan of {} is written flat", extents_text(scan.shape)));
+    scan = {};
+  }
+  if (scan.shape.empty()) scan.shape = {inputs.rows()};
+  stack.file =
+      plan_stack_file(conversion.output.path, conversion.storage,
+                      scan.shape + std::vector{info.shape.rows, info.shape.columns}, info.type, notices);
+  stack.file.zigzag = scan.zigzag;
+  stack.pixel_mask = info.metadata.pixel_mask;
+  note_what_stays_behind(info.metadata, stack, notices);
 }
 
-BlockOrder order_frames(Input& input, const Blocks& blocks) {
-  std::vector<Index> frames = input.info().selected.list();
-  const std::vector<bool> group_starts = input.stack().arrange(frames);
-  for (Index& frame : frames) frame = input.position_of(frame);
-  BlockOrder order =
-      order_blocks(blocks, frames, group_starts, input.options().memory_bytes / blocks.frame_bytes());
-  for (Index& frame : order.frames) frame = input.info().selected[frame];
-  return order;
-}
-
-job::Farm farm_over(Input& input, const BlockOrder& order) {
-  job::Farm farm;
-  farm.work.todo = {{0, input.info().selected.size()}};
-  farm.work.group_end = [&order](Index item) {
-    return std::find(order.starts.begin() + item + 1, order.starts.end(), true) - order.starts.begin();
-  };
-  farm.describe = [&input, &order](Range items) {
-    std::vector<Index> frames(order.frames.begin() + items.begin, order.frames.begin() + items.end);
-    input.stack().arrange(frames);
-    return input.stack().describe(frames);
-  };
-  farm.prefetch = [&input](ByteView task) { input.announce(task); };
-  return farm;
+/// No task splits the frames that share the output's chunks; nor, where memory allows, those that share the
+/// input's.
+job::RowOrder order_rows(const job::Inputs& inputs, const StackToWrite& stack, Index memory_bytes) {
+  const Blocks blocks(stack.file);
+  const Index needed = blocks.full_frames() * blocks.frame_bytes();
+  if (blocks.full_frames() > 1 && needed > memory_bytes) {
+    throw Refused(
+        "--chunks makes each rank hold {} frames, which is {}; put fewer frames in a chunk, or raise "
+        "--read-memory",
+        blocks.full_frames(), size_text(needed));
+  }
+  job::RowOrder read = inputs.order(std::array{Range{0, inputs.rows()}});
+  for (Index& row : read.rows) row = point_of(stack.scan.scan, row);
+  BlockOrder order = order_blocks(blocks, read.rows, read.group_starts, memory_bytes / blocks.frame_bytes());
+  const io::Selection& selected = inputs.info().selected;
+  for (Index& point : order.frames)
+    point = selected[point_of(stack.scan.scan, point)];  // It is its own inverse.
+  for (Index begin = 0, end = 1; end <= std::ssize(order.frames); ++end) {
+    if (end < std::ssize(order.frames) && !order.starts[end]) continue;
+    if (end - begin > 1) inputs.first().stack.arrange(std::span(order.frames).subspan(begin, end - begin));
+    begin = end;
+  }
+  for (Index& frame : order.frames) frame = selected.position_of(frame);
+  return {std::move(order.frames), std::move(order.starts)};
 }
 
 }  // namespace
 
-std::vector<Option> options() {
-  std::vector<Option> table = stack_file_options();
-  table.push_back(
-      {"chunks", "A,B,C",
-       "The chunk's size along each axis: frames (or each scan axis), rows, columns. Default: one frame."});
-  for (Option& option : input_options()) table.push_back(std::move(option));
-  return table;
-}
-
-std::string run_convert(mpi::Communicator& ranks, const Arguments& arguments, const job::Observer& observer) {
-  const Stopwatch watch;
-  Input input(ranks, arguments, observer);
-  std::unique_ptr<results::StagedOutput> output;
-  const auto [file, path] = ranks.from_root([&] {
-    Notices notices;
-    const StackFile planned = plan_output(arguments, input, notices);
-    output = std::make_unique<results::StagedOutput>(planned.path, arguments.has("overwrite"), input.paths());
-    for (const std::string& notice : notices) observer.notice(notice);
-    return std::pair(planned, output->path());
+job::Report run_convert(job::Team& team, const Conversion& conversion, const Observer& observer) {
+  job::Report report;
+  const Output& output = conversion.output;
+  const io::ReadOptions read = job::read_options(conversion.input);
+  team.timeout = output.stall_timeout;
+  job::Inputs inputs;
+  StackToWrite stack;
+  team.from_root([&] {
+    job::with_notices(observer, [&](Notices& notices) {
+      inputs = job::open_inputs(conversion.input, false, output.skip_bad_frames, notices);
+      plan_output(conversion, inputs, stack, notices);
+    });
+    stack.destination = {.path = stack.file.path, .overwrite = output.overwrite, .inputs = inputs.files};
+    job::check_report_path(output.report, stack.destination);
+    stack.plan.order = order_rows(inputs, stack, read.memory_bytes);
+    stack.plan.skip_bad_frames = output.skip_bad_frames;
   });
-
-  const Blocks blocks(file);
-  BlockOrder order;
-  ranks.from_root([&] { order = order_frames(input, blocks); });
-  BlockFiller filler(blocks);
-  const auto produce = [&](Range, const PutChunk& put, const job::Pulse& pulse) {
-    const PutChunk put_and_pulse = [&](Index chunk, ByteView pixels) {
-      put(chunk, pixels);
-      pulse();
-    };
-    const auto fill = [&](const io::Batch& batch) {
-      for (std::size_t i = 0; i < batch.frames.size(); ++i) {
-        const Index position = input.position_of(batch.numbers[i]);
-        if (!io::copy_pixels(batch.frames[i], input.info().type, filler.room_for(position))) return;
-        pulse();
-        filler.filled(position, put_and_pulse);
-      }
-    };
-    input.read_task(fill, pulse);
-  };
-  Index stored_bytes = 0;
-  input.naming_bad_frames(ranks, [&, &file = file, &path = path] {
-    stored_bytes = write_stack(
-        ranks, file, path, {farm_over(input, order), produce, input.info().metadata.pixel_mask}, observer);
-  });
-  ranks.from_root([&] { output->commit(); });
-  return summary(file, stored_bytes, watch.seconds());
+  job::StackSource source(inputs, read);
+  write_stack(team, source, stack, observer, report);
+  close_report(team, report, output.report);
+  return report;
 }
 
 }  // namespace ringfold::convert

@@ -1,15 +1,18 @@
 // Any source to HDF5 or Zarr, in other chunks and with another codec.
 #pragma once
 
-#include "base/arguments.hpp"
-#include "job/integrate/observer.hpp"
-#include "mpi/communicator.hpp"
+#include "job/convert/stack_file.hpp"
+#include "job/pass/report.hpp"
 
 namespace ringfold::convert {
 
-std::vector<Option> options();
+struct Conversion {
+  Input input;
+  Storage storage;
+  Output output;
+};
 
-/// Collective. Returns a summary, on the root.
-std::string run_convert(mpi::Communicator& ranks, const Arguments& arguments, const job::Observer& observer);
+/// Collective; every rank has the same `conversion`.
+job::Report run_convert(job::Team& team, const Conversion& conversion, const Observer& observer);
 
 }  // namespace ringfold::convert

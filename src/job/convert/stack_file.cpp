@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "base/error.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "io/chunks/array.hpp"
 
@@ -38,13 +38,12 @@ std::vector<Kind> kinds_of(const std::string& name, const StackFile& file, Notic
   return {zarr ? Kind::blosc : Kind::bitshuffle_lz4};
 }
 
-int parse_level(const std::string& text, const std::string& name, const codec::Chain& chain) {
+int checked_level(Index level, const std::string& name, const codec::Chain& chain) {
   const Kind kind = chain.empty() ? Kind::shuffle : chain.back().kind;
   const int highest = kind == Kind::zstd || kind == Kind::bitshuffle_zstd               ? 22
                       : kind == Kind::zlib || kind == Kind::gzip || kind == Kind::blosc ? 9
                                                                                         : 0;
   if (highest == 0) throw Refused("--level: the codec {} has no levels; leave the option out", name);
-  const Index level = parse_integer(text, "--level");
   if (level < 1 || level > highest)
     throw Refused("--level {}: {} has the levels 1 to {}", level, name, highest);
   return static_cast<int>(level);
@@ -58,31 +57,10 @@ std::string usual_codec(Container container) {
 
 }  // namespace
 
-Index StackFile::pixel_bytes() const {
-  Index bytes = size_of(type);
-  for (const Index extent : shape) bytes *= extent;
-  return bytes;
-}
-
-std::vector<Option> stack_file_options() {
-  return {
-      {"output,o", "FILE",
-       "The stack to write. Its ending chooses the format: .h5 or .nxs, .zarr, .hspy, .zspy.",
-       Option::Kind::path},
-      {"overwrite", "", "Replace the output if it exists."},
-      {"codec",
-       "bitshuffle-lz4|bitshuffle-zstd|lz4|zstd|blosc|gzip|shuffle-gzip|none|bitshuffle|bslz4|deflate",
-       "Compression. Default: bitshuffle-lz4 for HDF5, blosc (bitshuffle and LZ4) for Zarr, shuffle-gzip for "
-       ".hspy. bitshuffle and bslz4 are short for the first; deflate is gzip."},
-      {"level", "N", "Compression level: 1 to 22 for zstd, 1 to 9 for gzip and blosc."},
-      {"zarr-version", "N", "The format of a .zarr output: 2 (default), which every reader opens, or 3."},
-  };
-}
-
-StackFile plan_stack_file(const Arguments& arguments, std::vector<Index> shape, PixelType type,
-                          Notices& notices) {
+StackFile plan_stack_file(const std::string& path, const Storage& storage, std::vector<Index> shape,
+                          PixelType type, Notices& notices) {
   StackFile file;
-  file.path = arguments.last("output").value_or("");
+  file.path = path;
   if (file.path.empty()) throw Refused("name the output with -o FILE");
   while (file.path.size() > 1 && file.path.ends_with('/')) file.path.pop_back();
   file.container = container_of(file.path);
@@ -90,36 +68,26 @@ StackFile plan_stack_file(const Arguments& arguments, std::vector<Index> shape, 
   file.shape = std::move(shape);
   file.type = type;
 
-  const std::string name = arguments.last("codec").value_or(usual_codec(file.container));
+  const std::string name = storage.codec.empty() ? usual_codec(file.container) : storage.codec;
   for (const Kind kind : kinds_of(name, file, notices)) file.chain.push_back({kind, size_of(type)});
-  if (const auto text = arguments.last("level")) {
-    const int level = parse_level(*text, name, file.chain);
+  if (storage.level) {
+    const int level = checked_level(*storage.level, name, file.chain);
     file.chain.back().level = level;
   }
-  if (const auto version = arguments.last("zarr-version")) {
-    if (file.container != Container::zarr)
-      throw Refused("--zarr-version is for an output that ends in .zarr");
-    if (version != "2" && version != "3") throw Refused("--zarr-version {}: use 2 or 3", in_quotes(*version));
-    file.zarr_version = version == "2" ? 2 : 3;
-  }
+  if (storage.zarr_version && file.container != Container::zarr)
+    throw Refused("--zarr-version is for an output that ends in .zarr");
+  file.zarr_version = static_cast<int>(storage.zarr_version.value_or(2));
+  if (storage.chunks.empty()) return file;
+
+  if (storage.chunks.size() != file.shape.size())
+    throw Refused("--chunks {} does not fit a stack of {}; give one size for each axis",
+                  extents_text(storage.chunks, ","), extents_text(file.shape));
+  for (std::size_t axis = 0; axis < file.shape.size(); ++axis)
+    file.chunk_shape[axis] = std::min(storage.chunks[axis], file.shape[axis]);
+  constexpr Index largest_chunk = 2'000'000'000;  // LZ4 and Blosc count in 31 bits.
+  limits::product(file.chunk_shape, largest_chunk / size_of(file.type), "--chunks: a chunk's pixels");
+  io::Layout{{"--chunks"}, file.shape, file.chunk_shape, file.type}.validate();
   return file;
-}
-
-std::vector<Index> parse_extents(const std::string& text, const std::string& what) {
-  std::vector<Index> extents;
-  for (const std::string& item : split(text, ',')) {
-    extents.push_back(to_integer(item).value_or(0));
-    if (extents.back() < 1) {
-      throw Refused("{} {}: give positive whole numbers with commas between them", what, in_quotes(text));
-    }
-  }
-  return extents;
-}
-
-std::string extents_text(const std::vector<Index>& extents) {
-  std::string text;
-  for (const Index extent : extents) text += fmt::format("{}{}", text.empty() ? "" : " x ", extent);
-  return text;
 }
 
 }  // namespace ringfold::convert

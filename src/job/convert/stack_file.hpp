@@ -1,15 +1,18 @@
-// A stack of frames to be written, and the options that choose its container and codec.
+// A stack of frames to be written: its container, its chunks and its codec.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "base/arguments.hpp"
-#include "base/pixel_type.hpp"
 #include "compute/codec/codec.hpp"
+#include "ringfold/job.hpp"
 
 namespace ringfold::convert {
+
+/// What the user chose.
+struct Storage {
+  std::string codec;  ///< Empty: the container's usual one.
+  std::optional<Index> level;
+  std::optional<Index> zarr_version;
+  std::vector<Index> chunks;  ///< Empty: one frame.
+};
 
 enum class Container : std::uint8_t { nexus, hspy, zarr, zspy };
 
@@ -21,22 +24,15 @@ struct StackFile {
   std::vector<Index> chunk_shape;
   PixelType type = PixelType::u32;
   codec::Chain chain;
+  bool zigzag = false;  ///< Every second line of the frames comes backwards, and is turned round.
 
   bool is_folder() const { return container == Container::zarr || container == Container::zspy; }
-  Index pixel_bytes() const;
-  void fields(auto& visit) { visit(path, container, zarr_version, shape, chunk_shape, type, chain); }
+  std::vector<Index> scan_shape() const { return {shape.begin(), shape.end() - 2}; }
+  void fields(auto& visit) { visit(path, container, zarr_version, shape, chunk_shape, type, chain, zigzag); }
 };
 
-/// --output, --overwrite, --codec, --level and --zarr-version.
-std::vector<Option> stack_file_options();
-
-/// With one frame to a chunk. Throws Refused.
-StackFile plan_stack_file(const Arguments& arguments, std::vector<Index> shape, PixelType type,
-                          Notices& notices);
-
-/// Positive counts with commas between them. `what` starts a refusal.
-std::vector<Index> parse_extents(const std::string& text, const std::string& what);
-/// "4 x 512 x 512".
-std::string extents_text(const std::vector<Index>& extents);
+/// Throws Refused.
+StackFile plan_stack_file(const std::string& path, const Storage& storage, std::vector<Index> shape,
+                          PixelType type, Notices& notices);
 
 }  // namespace ringfold::convert

@@ -1,77 +1,66 @@
 #include "job/convert/write_stack.hpp"
 
-#include <malloc.h>
-
 #include <algorithm>
-#include <cstring>
 #include <filesystem>
 
-#include "io/chunks/array.hpp"
+#include "base/text.hpp"
 #include "io/formats/hdf5/filters.hpp"
 #include "io/formats/hyperspy.hpp"
 #include "io/formats/zarr/writer.hpp"
-#include "io/h5/write.hpp"
-#include "job/integrate/console.hpp"
+#include "io/results/nexus.hpp"
+#include "io/results/result.hpp"
+#include "io/results/scan_map.hpp"
+#include "io/results/staged.hpp"
+#include "job/convert/blocks.hpp"
 
 namespace ringfold::convert {
 namespace {
 
-io::Layout layout_of(const StackFile& file) { return {{file.path}, file.shape, file.chunk_shape, file.type}; }
-
-io::Signal signal_of(const StackFile& file) {
+io::Signal signal_of(const StackToWrite& stack) {
+  const StackFile& file = stack.file;
   io::Signal signal{std::filesystem::path(file.path).stem().string(), {}};
   const std::size_t scan_axes = file.shape.size() - 2;
   for (std::size_t axis = 0; axis < scan_axes; ++axis) {
     signal.axes.push_back({scan_axes == 1 ? "frame" : fmt::format("scan_{}", axis), file.shape[axis], true});
+    if (stack.scan.scan.axes.empty()) continue;
+    const results::Axis& motor = stack.scan.scan.axes[axis];
+    if (const auto step = results::even_step(motor))
+      signal.axes.back() = {motor.name, file.shape[axis], true, motor.centres[0], *step, motor.units};
   }
   signal.axes.push_back({"row", file.shape[scan_axes]});
   signal.axes.push_back({"column", file.shape.back()});
   return signal;
 }
 
-Index write_zarr(mpi::Communicator& ranks, const StackFile& file, const std::string& path,
-                 ChunkSource& source, const job::Observer& observer) {
-  const bool hyperspy = file.container == Container::zspy;
-  io::ZarrWriter writer(hyperspy ? fmt::format("{}/{}", path, io::signal_array) : path,
-                        {file.shape, file.chunk_shape, file.type, file.chain, file.zarr_version});
-  ranks.from_root([&] {
-    if (hyperspy) io::write_zspy_groups(path, signal_of(file));
-    writer.create();
-  });
-
-  Index stored_bytes = 0;
-  source.farm.perform = [&](Range items, ByteView, const job::Pulse& pulse) {
-    Index bytes = 0;
-    source.produce(
-        items, [&](Index chunk, ByteView pixels) { bytes += writer.write_chunk(chunk, pixels); }, pulse);
-    return to_wire(bytes);
-  };
-  source.farm.collect = [&](Range, ByteView result) { stored_bytes += from_wire<Index>(result); };
-  job::run_farm(ranks, source.farm, observer);
-  return stored_bytes;
-}
-
-void write_nexus_groups(hid_t file, const std::optional<Image<std::uint8_t>>& mask) {
+void write_nexus_groups(hid_t file, const StackToWrite& stack) {
   h5::set_string(file, "default", "entry");
   h5::set_string(file, "creator", fmt::format("ringfold {}", version()));
   const h5::Handle entry = h5::create_group(file, "entry", "NXentry");
   h5::set_string(entry, "default", "data");
-  h5::set_string(h5::create_group(entry, "data", "NXdata"), "signal", "data");
-  if (!mask) return;
+  const h5::Handle data = h5::create_group(entry, "data", "NXdata");
+  h5::set_string(data, "signal", "data");
   const h5::Handle instrument = h5::create_group(entry, "instrument", "NXinstrument");
-  h5::write_array(h5::create_group(instrument, "detector", "NXdetector"), "pixel_mask", PixelType::u8,
-                  std::array{mask->shape.rows, mask->shape.columns}, std::as_bytes(std::span(mask->values)));
+  const h5::Handle positioners = h5::create_group(instrument, "positioners", "NXcollection");
+  h5::set_strings(
+      data, "axes",
+      write_scan(stack.scan.scan, stack.scan.series, data, positioners, {"data"}) + split(". .", ' '));
+  if (const auto& mask = stack.pixel_mask) {
+    h5::write_array(h5::create_group(instrument, "detector", "NXdetector"), "pixel_mask", PixelType::u8,
+                    std::array{mask->shape.rows, mask->shape.columns},
+                    std::as_bytes(std::span(mask->values)));
+  }
 }
 
 std::string dataset_of(const StackFile& file) {
   return file.container == Container::hspy ? io::signal_array : "entry/data/data";
 }
 
-void create_hdf5(hid_t root, const StackFile& file, const ChunkSource& source) {
+void create_hdf5(hid_t root, const StackToWrite& stack) {
+  const StackFile& file = stack.file;
   if (file.container == Container::hspy) {
-    io::write_hspy_groups(root, signal_of(file));
+    io::write_hspy_groups(root, signal_of(stack));
   } else {
-    write_nexus_groups(root, source.pixel_mask);
+    write_nexus_groups(root, stack);
   }
   const h5::Handle properties = h5::dataset_properties();
   const std::vector<hsize_t> chunk(file.chunk_shape.begin(), file.chunk_shape.end());
@@ -82,101 +71,142 @@ void create_hdf5(hid_t root, const StackFile& file, const ChunkSource& source) {
   if (file.container == Container::nexus) h5::set_string(dataset, "interpretation", "image");
 }
 
-/// A task's result is its chunks end to end, each after one of these.
-struct Envelope {
-  Index chunk;
-  Index bytes;
-};
+/// The consumer of `convert` and `simulate`. A task's result is its chunks end to end, each after its number
+/// and size.
+class ChunkEncoder final : public job::Consumer {
+ public:
+  ChunkEncoder(const StackFile& file, std::string path)
+      : file_(file),
+        path_(std::move(path)),
+        scan_{file.scan_shape(), file.zigzag, {}},
+        blocks_(file),
+        zarr_(file.container == Container::zspy ? fmt::format("{}/{}", path_, io::signal_array) : path_,
+              {file.shape, file.chunk_shape, file.type, file.chain, file.zarr_version}) {}
 
-void append_chunk(Bytes& result, Index chunk, ByteView stored) {
-  const Envelope envelope{chunk, std::ssize(stored)};
-  for (const ByteView part : {ByteView(std::as_bytes(std::span(&envelope, 1))), stored}) {
-    result.insert(result.end(), part.begin(), part.end());
-  }
-}
-
-Index store_chunks(hid_t dataset, const StackFile& file, ByteView result) {
-  const std::vector<Index> grid = io::grid_of(layout_of(file));
-  std::vector<hsize_t> corner(grid.size());
-  Index bytes = 0;
-  while (!result.empty()) {
-    Envelope envelope{};
-    std::memcpy(&envelope, result.data(), sizeof envelope);
-    const std::vector<Index> place = io::unravel(envelope.chunk, grid);
-    std::transform(place.begin(), place.end(), file.chunk_shape.begin(), corner.begin(), std::multiplies());
-    h5::check(
-        H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, corner.data(), envelope.bytes, &result[sizeof envelope]),
-        "cannot write {}", file.path);
-    result = result.subspan(sizeof envelope + envelope.bytes);
-    bytes += envelope.bytes;
-  }
-  return bytes;
-}
-
-/// Each task's chunks pass through several buffers on their way to the root. By default glibc hands these
-/// back to the system, and faulting them in again costs a fifth of the run.
-void keep_freed_memory() {
-#ifdef M_TRIM_THRESHOLD
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 256 << 20);
-#endif
-}
-
-Index write_hdf5(mpi::Communicator& ranks, const StackFile& file, const std::string& path,
-                 ChunkSource& source, const job::Observer& observer) {
-  ranks.from_root([&] { h5::create_file(path, [&](hid_t root) { create_hdf5(root, file, source); }); });
-
-  keep_freed_memory();
-  Bytes stored;
-  std::size_t last_size = 0;
-  source.farm.perform = [&](Range items, ByteView, const job::Pulse& pulse) {
-    Bytes result;
-    result.reserve(last_size + last_size / 8);
-    const PutChunk put = [&](Index chunk, ByteView pixels) {
-      if (!file.chain.empty()) codec::encode(file.chain, pixels, stored);
-      append_chunk(result, chunk, file.chain.empty() ? pixels : stored);
-    };
-    source.produce(items, put, pulse);
-    last_size = result.size();
-    return result;
-  };
-  if (!ranks.is_root()) {
-    job::run_farm(ranks, source.farm, observer);
-    return 0;
-  }
   Index stored_bytes = 0;
-  h5::update_file(path, [&](hid_t root) {
-    h5::Handle dataset =
-        h5::own(H5Dopen2(root, dataset_of(file).c_str(), H5P_DEFAULT), "cannot write {}", file.path);
-    source.farm.collect = [&](Range, ByteView result) {
-      stored_bytes += store_chunks(dataset, file, result);
-    };
-    job::run_farm(ranks, source.farm, observer);
-    dataset.close("cannot write {}", file.path);
-  });
-  return stored_bytes;
-}
+
+  void create(const StackToWrite& stack) {
+    if (!file_.is_folder()) return h5::create_file(path_, [&](hid_t root) { create_hdf5(root, stack); });
+    if (file_.container == Container::zspy) io::write_zspy_groups(path_, signal_of(stack));
+    zarr_.create();
+  }
+
+  void open_rows(std::span<const Index> rows) override { rows_ = rows; }
+
+  void add(Index, std::span<Frame> frames, std::span<const kernel::FrameUse>,
+           const Heartbeat& heartbeat) override {
+    for (std::size_t i = 0; i < frames.size(); ++i) {
+      const Index point = point_of(scan_, rows_[i]);
+      const std::span<std::byte> pixels = filler_.room_for(point);
+      const bool is_good = io::copy_pixels(frames[i], file_.type, pixels);
+      if (!is_good) std::fill(pixels.begin(), pixels.end(), std::byte{});
+      // A chunk that HDF5 never gets reads as zeros too, and stays a missing frame for the next job.
+      const bool is_left_out = !is_good && blocks_.full_frames() == 1 && !file_.is_folder();
+      heartbeat();
+      filler_.filled(point, [&](Index chunk, ByteView values) {
+        if (!is_left_out) put(chunk, values);
+        heartbeat();
+      });
+    }
+  }
+
+  Bytes task_result() override {
+    Bytes result = std::exchange(result_, {});
+    result_.reserve(result.size() + result.size() / 8);
+    return result;
+  }
+
+  void collect(std::span<const Index>, ByteView result) override {
+    if (file_.is_folder()) return each_chunk(result, [](Index, ByteView) {});
+    const std::vector<Index> grid = io::grid_of({{path_}, file_.shape, file_.chunk_shape, file_.type});
+    h5::update_file(path_, [&](hid_t root) {
+      h5::Handle dataset =
+          h5::own(H5Dopen2(root, dataset_of(file_).c_str(), H5P_DEFAULT), "cannot write {}", file_.path);
+      each_chunk(result, [&](Index chunk, ByteView stored) {
+        const std::vector<Index> place = io::unravel(chunk, grid);
+        std::vector<hsize_t> corner(grid.size());
+        std::transform(place.begin(), place.end(), file_.chunk_shape.begin(), corner.begin(),
+                       std::multiplies());
+        h5::check(H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, corner.data(), stored.size(), stored.data()),
+                  "cannot write {}", file_.path);
+      });
+      dataset.close("cannot write {}", file_.path);
+    });
+  }
+
+ private:
+  /// Of a Zarr chunk, only the number and size travel.
+  void put(Index chunk, ByteView values) {
+    if (!file_.is_folder() && !file_.chain.empty()) codec::encode(file_.chain, values, encoded_);
+    const ByteView stored = file_.is_folder() ? ByteView{} : file_.chain.empty() ? values : encoded_;
+    result_ =
+        std::move(result_) +
+        to_wire(std::pair(chunk, file_.is_folder() ? zarr_.write_chunk(chunk, values) : std::ssize(stored)));
+    result_.insert(result_.end(), stored.begin(), stored.end());
+  }
+
+  void each_chunk(ByteView result, const std::function<void(Index, ByteView)>& visit) {
+    constexpr Index head = 2 * sizeof(Index);
+    while (!result.empty()) {
+      const auto [chunk, bytes] = from_wire<std::pair<Index, Index>>(result);
+      const ByteView stored = result.subspan(head, file_.is_folder() ? 0 : bytes);
+      visit(chunk, stored);
+      stored_bytes += bytes;
+      result = result.subspan(head + stored.size());
+    }
+  }
+
+  const StackFile& file_;
+  std::string path_;
+  results::Scan scan_;
+  Blocks blocks_;
+  BlockFiller filler_{blocks_};
+  io::ZarrWriter zarr_;
+  std::span<const Index> rows_;
+  Bytes encoded_;
+  Bytes result_;
+};
 
 }  // namespace
 
-Index write_stack(mpi::Communicator& ranks, const StackFile& file, const std::string& path,
-                  ChunkSource source, const job::Observer& observer) {
-  const io::Layout layout = layout_of(file);
+void write_stack(job::Team& team, job::Source& source, StackToWrite& stack, const Observer& observer,
+                 job::Report& report) {
+  const StackFile& file = stack.file;
+  std::unique_ptr<results::StagedOutput> output;
+  const std::string path = team.from_root([&] {
+    stack.destination.holds_frames = true;
+    return (output = std::make_unique<results::StagedOutput>(stack.destination))->path();
+  });
+  team.broadcast(stack.file);
+  ChunkEncoder encoder(file, path);
+  team.from_root([&] { encoder.create(stack); });
+  report.end_phase("setup");
+
   // A task's chunks wait in memory until it ends. Two frames give the root time to send the next.
   constexpr Index task_bytes = Index{12} << 20;
-  source.farm.work.batch = 1;
-  source.farm.work.max_task =
-      std::max<Index>(2, task_bytes / (layout.frame_shape().pixels() * size_of(file.type)));
+  stack.plan.work.batch = 1;
+  stack.plan.work.max_task = std::max<Index>(2, task_bytes / Blocks(file).frame_bytes());
   // A stalled rank that woke up would write over a chunk of the finished output.
-  source.farm.work.reissue = !file.is_folder();
-  return (file.is_folder() ? write_zarr : write_hdf5)(ranks, file, path, source, observer);
-}
+  stack.plan.work.reissue = !file.is_folder();
+  const auto skipped = run_pass(team, source, encoder, stack.plan, observer, report);
+  report.end_phase("integrate");
 
-std::string summary(const StackFile& file, Index stored_bytes, double seconds) {
-  return fmt::format("wrote {} in {}: {} {}, chunks of {}, {}, {} ({} a frame)", file.path,
-                     job::duration_text(seconds), extents_text(file.shape), name_of(file.type),
-                     extents_text(file.chunk_shape), codec::name_of(file.chain), job::size_text(stored_bytes),
-                     job::size_text(stored_bytes / layout_of(file).frames()));
+  team.from_root([&] {
+    report.output = file.path;
+    report.rows = report.frames = report.frames_done;
+    if (file.container == Container::nexus && !skipped.empty()) {
+      std::vector<results::RowStatus> statuses(report.rows);
+      for (const results::RowLabel& label : skipped)
+        statuses[point_of(stack.scan.scan, label.row)] = label.status;
+      h5::update_file(path, [&](hid_t root) { results::write_row_table(root, statuses, {}); });
+    }
+    output->commit();
+    report.end_phase("merge");
+    report.text = fmt::format("wrote {} in {}: {} {}, chunks of {}, {}, {} ({} a frame)", file.path,
+                              duration_text(report.seconds), extents_text(file.shape), name_of(file.type),
+                              extents_text(file.chunk_shape), codec::name_of(file.chain),
+                              size_text(encoder.stored_bytes), size_text(encoder.stored_bytes / report.rows));
+  });
 }
 
 }  // namespace ringfold::convert

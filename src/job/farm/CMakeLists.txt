@@ -1,1 +1,1 @@
-ringfold_layer(USES base)
+ringfold_layer(USES job/team)

@@ -3,13 +3,10 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 #include <limits>
 #include <map>
-#include <optional>
 #include <set>
 #include <unordered_map>
-#include <vector>
 
 #include "base/types.hpp"
 
@@ -18,12 +15,12 @@ namespace ringfold::job {
 /// Items are whatever the caller counts: usually frames or rows, in the order in which they are best read.
 struct Work {
   /// Ascending and disjoint. A resumed run has gaps.
-  std::vector<Range> todo;
+  std::vector<Range> todo{};
   /// Tasks are multiples of this many items, where gaps and groups allow.
   Index batch = 1;
   /// Items that share a chunk form a group, which no task splits. Returns the end of the group that holds
   /// the item. Unset: every item is its own group.
-  std::function<Index(Index item)> group_end;
+  std::function<Index(Index item)> group_end{};
   /// The largest task, before it is rounded up to the end of a group.
   Index max_task = 4096;
   /// Whether an overdue task may go to a second worker. Doing a task twice must then be harmless.

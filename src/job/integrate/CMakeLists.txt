@@ -1,1 +1,1 @@
-ringfold_layer(USES mpi job/farm io/config compute/kernel)
+ringfold_layer(USES job/pass)

@@ -1,57 +1,52 @@
-// `ringfold integrate` as a library call.
+// `integrate` on any team.
 #pragma once
 
-#include <memory>
-#include <vector>
-
-#include "base/arguments.hpp"
-#include "job/integrate/observer.hpp"
-#include "job/integrate/report.hpp"
-#include "mpi/communicator.hpp"
+#include "job/integrate/matrix.hpp"
+#include "job/pass/report.hpp"
 
 namespace ringfold::job {
 
-/// Every option of a job: those of the recipe, of reading and of writing.
-std::vector<Option> job_options();
-
-/// Keeps, for jobs that repeat a recipe, the last matrix that several ranks built together and the last that
-/// this rank built alone. Jobs of several ranks that share a cache must build on the same ranks.
-class MatrixCache {
- public:
-  MatrixCache();
-  MatrixCache(const MatrixCache&) = delete;
-  MatrixCache& operator=(const MatrixCache&) = delete;
-  ~MatrixCache();
-
-  struct State;
-  State& state() { return *state_; }
-
- private:
-  std::unique_ptr<State> state_;
+/// A job, with what only a command line knows of it.
+struct Integration : Job {
+  bool dry_run = false;                    ///< The report's text is then the plan, and nothing is written.
+  std::string command{};                   ///< Recorded in the result.
+  std::vector<std::string> setup_files{};  ///< Those that the setup was read from.
 };
 
-/// Collective: builds the matrix that this job needs, so that any of the `ranks` can then run it alone, or
-/// any job with the same recipe, without a copy of its own. Writes nothing.
-void prepare_matrix(mpi::Communicator& ranks, const Arguments& arguments, MatrixCache& cache);
+/// For jobs that repeat a setup. Those of several ranks that share a cache must run on the same ranks.
+struct MatrixCache {
+  /// The root's last setup, with what it was made from: reading a mask again costs more than a short scan.
+  std::shared_ptr<const config::ResolvedSetup> resolved;
+  Setup given;
+  Bytes sources;
+  std::uint64_t key = 0;  ///< Equal keys, equal matrices.
+  Index plan_bytes = 0;
 
-/// Collective over `ranks`, which may be one rank of a larger job: mpi::Communicator{}. Only the root's
-/// `arguments` count. An error is thrown on every rank, and leaves the communicator and the cache usable.
-/// The report is whole on the root; elsewhere it has the outcome and the frame counts.
-Report run_job(mpi::Communicator& ranks, const Arguments& arguments, MatrixCache& cache,
-               const Observer& observer);
+  std::shared_ptr<Matrix> built_together;
+  std::shared_ptr<Matrix> built_alone;
+};
 
-struct JobState {
-  enum class Kind { absent, running, partial, changed, finished };
+/// Collective; only the root's `job` counts. An error is thrown on every rank, and leaves the team and the
+/// cache usable.
+Report run_job(Team& team, const Integration& job, MatrixCache& cache, const Observer& observer);
 
-  Kind kind = Kind::absent;
-  Index frames = 0;
+struct JobStatus {
+  enum class State { done, running, partial, changed, missing, failed };
+
+  State state = State::missing;
+  Index frames = 0;  ///< 0 where the input cannot be opened.
   Index frames_done = 0;
   Index frames_skipped = 0;
-  Index pixels = 0;    ///< Of a frame.
-  std::string detail;  ///< What changed, or the last error.
+  Index pixels = 0;  ///< Of one frame.
+  std::uint64_t matrix_key = 0;
+  std::string detail{};  ///< The last error, or what has changed.
+
+  bool needs_work() const { return state != State::done && state != State::running; }
+  double work() const { return static_cast<double>(frames - frames_done) * static_cast<double>(pixels); }
+  void fields(auto& visit) { visit(state, frames, frames_done, frames_skipped, pixels, matrix_key, detail); }
 };
 
 /// How the job's output stands. Local; builds no matrix and writes nothing. Throws what the job would refuse.
-JobState job_state(const Arguments& arguments, MatrixCache& cache);
+JobStatus job_status(const Integration& job, MatrixCache& cache);
 
 }  // namespace ringfold::job

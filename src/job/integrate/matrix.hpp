@@ -5,28 +5,29 @@
 
 #include "compute/kernel/engine.hpp"
 #include "compute/matrix/builder.hpp"
-#include "io/config/recipe.hpp"
-#include "mpi/shared_blocks.hpp"
+#include "io/config/resolve.hpp"
+#include "job/team/team.hpp"
 
 namespace ringfold::job {
 
 class Matrix {
  public:
-  /// Collective; only the root's `recipe` counts. Finds the axes, which is quick beside build().
-  Matrix(const mpi::Communicator& ranks, std::uint64_t key, const config::Recipe* recipe);
-  Matrix(const Matrix&) = delete;
-  Matrix& operator=(const Matrix&) = delete;
+  /// Collective; only the root's `resolved` counts. Finds the axes, which is quick beside build().
+  Matrix(Team& team, std::uint64_t key, const config::ResolvedSetup* resolved);
+  Matrix(Matrix&&) = delete;  // The builder borrows the plan.
 
   /// Collective. Throws Refused if the matrix needs more than `room` bytes of this node's memory.
-  void build(const mpi::Communicator& ranks, Index room);
+  void build(Team& team, Index room);
   bool built() const { return !builder_; }
   /// Collective over the ranks that built it.
   void release();
 
   std::uint64_t key() const { return key_; }
   const std::vector<std::vector<matrix::Axis>>& axes() const { return axes_; }
-  const mpi::SharedBlocks& slabs() const { return slabs_; }
+  const SharedBlocks& slabs() const { return slabs_; }
+  Index bytes() const { return bytes_; }
 
+  kernel::Engine make_engine(bool sums_frames) const { return {resolved_.rules, detectors_, sums_frames}; }
   /// This rank's engine, made on first use.
   kernel::Engine& engine(bool sums_frames);
 
@@ -35,14 +36,15 @@ class Matrix {
     Index detector = 0;
     Index slab = 0;
   };
-  std::vector<double> measure_extents(const mpi::Communicator& ranks);
+  std::vector<double> measure_extents(Team& team);
 
   std::uint64_t key_;
-  config::Recipe recipe_;
+  config::ResolvedSetup resolved_;
   std::unique_ptr<matrix::Builder> builder_;
   std::vector<SlabAddress> addresses_;
   std::vector<std::vector<matrix::Axis>> axes_;
-  mpi::SharedBlocks slabs_;
+  SharedBlocks slabs_;
+  Index bytes_ = 0;
   std::vector<kernel::DetectorMatrix> detectors_;
   std::unique_ptr<kernel::Engine> engine_;
   bool engine_sums_frames_ = false;

@@ -1,1 +1,2 @@
-ringfold_layer(HOT USES job/convert)
+ringfold_layer(USES job/pass)
+ringfold_hot_file(images.cpp)

@@ -39,12 +39,12 @@ void add_bins_of_pixel(const Request& request, const Bins& first, Index pixel,
     bins.push_back(first.columns + column);
     bins.push_back(first.rows + row);
   }
-  const double down = static_cast<double>(row) - request.center[0];
-  const double across = static_cast<double>(column) - request.center[1];
+  const double down = static_cast<double>(row) - request.middle()[0];
+  const double across = static_cast<double>(column) - request.middle()[1];
   const double radius = std::sqrt(down * down + across * across);
   for (Index ring = 0; ring < std::ssize(request.annuli); ++ring) {
-    const Annulus& annulus = request.annuli[ring];
-    if (radius >= annulus.inner && radius < annulus.outer)
+    const Interval& annulus = request.annuli[ring];
+    if (radius >= annulus.low && radius < annulus.high)
       bins.push_back(first.annuli + ring * bins_per_sum + share);
   }
 }
@@ -61,8 +61,8 @@ double mean_position(std::span<const double> profile) {
 
 }  // namespace
 
-std::vector<Series> series_of(const Request& request) {
-  std::vector<Series> series;
+std::vector<FrameQuantity> quantities_of(const Request& request) {
+  std::vector<FrameQuantity> series;
   if (request.frame_sum) series.push_back({"frame-sum", {}});
   if (request.com) series.push_back({"com", {2}});
   if (!request.annuli.empty()) series.push_back({"annular", {std::ssize(request.annuli)}});
@@ -101,12 +101,12 @@ void FrameValues::append(std::span<Frame> frames, std::vector<double>& values) {
   engine_.integrate(0, frames, std::span(uses_).first(frames.size()));
   engine_.finish();
 
+  // A failed frame's row is NaN, and so are its values.
   const RowField& signal = *std::find_if(layout_.columns.begin(), layout_.columns.end(),
                                          [](const RowField& field) { return field.name == "sum_signal"; });
-  for (std::size_t i = 0; i < frames.size(); ++i) {
+  for (std::size_t i = 0; i < frames.size(); ++i)
     append_one(std::span(rows_).subspan(i * row_size + signal.offset / sizeof(double), signal.elements()),
                values);
-  }
 }
 
 void FrameValues::append_one(std::span<const double> bins, std::vector<double>& values) const {
@@ -116,9 +116,8 @@ void FrameValues::append_one(std::span<const double> bins, std::vector<double>& 
     values.push_back(mean_position(bins.subspan(first.rows, request_->shape.rows)));
     values.push_back(mean_position(bins.subspan(first.columns, request_->shape.columns)));
   }
-  for (Index bin = first.annuli; bin < first.end; bin += bins_per_sum) {
+  for (Index bin = first.annuli; bin < first.end; bin += bins_per_sum)
     values.push_back(total(bins.subspan(bin, bins_per_sum)));
-  }
 }
 
 }  // namespace ringfold::reduce

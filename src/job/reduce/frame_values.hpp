@@ -2,16 +2,13 @@
 // kernel computes them, from a matrix of ones.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "compute/kernel/engine.hpp"
 #include "job/reduce/request.hpp"
 
 namespace ringfold::reduce {
 
 /// A result with an entry for each frame.
-struct Series {
+struct FrameQuantity {
   std::string name;
   std::vector<Index> shape;  ///< Of one entry: {} or {n}.
 
@@ -19,7 +16,7 @@ struct Series {
 };
 
 /// In the order of FrameValues::append().
-std::vector<Series> series_of(const Request& request);
+std::vector<FrameQuantity> quantities_of(const Request& request);
 
 Index slab_count(const Request& request);
 Bytes packed_slab(const Request& request, Index slab);

@@ -40,25 +40,14 @@ void add_pixels(Images& images, ByteView pixels, const kernel::Validity& validit
   }
 }
 
+}  // namespace
+
 void add_images(Images& images, const Images& other) {
   for (std::size_t i = 0; i < images.sum.size(); ++i) images.sum[i] += other.sum[i];
   for (std::size_t i = 0; i < images.max.size(); ++i) images.max[i] = std::max(images.max[i], other.max[i]);
   for (std::size_t i = 0; i < images.valid_frames.size(); ++i)
     images.valid_frames[i] += other.valid_frames[i];
 }
-
-/// In pairs, then pairs of pairs, so that no rank holds more than one other's images.
-void add_over_ranks(const mpi::Communicator& ranks, Images& images) {
-  if (ranks.size() == 1) return;
-  const mpi::Communicator pair = ranks.split(ranks.rank() / 2);
-  if (const auto parts = pair.gather_bytes(pair.is_root() ? Bytes{} : to_wire(images)); parts.size() == 2) {
-    add_images(images, from_wire<Images>(parts[1]));
-  }
-  const mpi::Communicator next = ranks.split(pair.rank());
-  if (pair.is_root()) add_over_ranks(next, images);
-}
-
-}  // namespace
 
 Images blank_images(const Request& request) {
   const Index pixels = request.shape.pixels();
@@ -71,9 +60,7 @@ void add_frame(Images& images, ByteView pixels, const kernel::Validity& validity
   with_pixel_type(validity.type, [&](auto zero) { add_pixels<decltype(zero)>(images, pixels, validity); });
 }
 
-void combine(const mpi::Communicator& ranks, const Request& request, Images& images) {
-  if (!request.wants_images()) return;
-  add_over_ranks(ranks, images);
+void blank_invalid_pixels(const Request& request, Images& images) {
   for (std::size_t i = 0; i < images.valid_frames.size(); ++i) {
     if (request.mask[i] != 0) images.valid_frames[i] = 0;
     if (images.valid_frames[i] != 0) continue;

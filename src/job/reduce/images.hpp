@@ -1,13 +1,8 @@
 // The sum and the maximum over the frames, pixel by pixel.
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <vector>
-
 #include "compute/kernel/validity.hpp"
 #include "job/reduce/request.hpp"
-#include "mpi/communicator.hpp"
 
 namespace ringfold::reduce {
 
@@ -25,8 +20,9 @@ Images blank_images(const Request& request);
 /// Adds the valid pixels of one frame.
 void add_frame(Images& images, ByteView pixels, const kernel::Validity& validity);
 
-/// Collective. Leaves the images of all ranks' frames on the root, with NaN where a pixel is masked or was
-/// never valid.
-void combine(const mpi::Communicator& ranks, const Request& request, Images& images);
+void add_images(Images& images, const Images& other);
+
+/// NaN where a pixel is masked or was never valid.
+void blank_invalid_pixels(const Request& request, Images& images);
 
 }  // namespace ringfold::reduce

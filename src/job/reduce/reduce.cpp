@@ -1,122 +1,269 @@
 #include "job/reduce/reduce.hpp"
 
-#include "base/stopwatch.hpp"
+#include <algorithm>
+#include <random>
+
+#include "base/checksum.hpp"
+#include "base/text.hpp"
+#include "io/config/pixel_arrays.hpp"
+#include "io/config/validity.hpp"
+#include "io/results/row_set.hpp"
 #include "io/results/staged.hpp"
-#include "job/convert/input.hpp"
-#include "job/integrate/console.hpp"
-#include "job/integrate/frame_order.hpp"
+#include "job/pass/memory.hpp"
+#include "job/pass/stack_source.hpp"
 #include "job/reduce/result_file.hpp"
-#include "mpi/shared_blocks.hpp"
+#include "job/team/stop.hpp"
 
 namespace ringfold::reduce {
 namespace {
 
-/// One rank's work on its batches.
-class Reducer {
+/// The most work that a kill costs.
+constexpr double save_interval_seconds = 60;
+
+/// For images a frame is decoded here, and the kernel gets its pixels. So many are held at once.
+Index frames_held(const Request& request, Index memory_bytes) {
+  const Index fitting = std::clamp<Index>(memory_bytes / (request.shape.pixels() * size_of(request.type)), 1,
+                                          kernel::batch_frames);
+  return !request.wants_images() ? 0 : request.wants_frame_values() ? fitting : 1;
+}
+
+class Reducer final : public job::Consumer {
  public:
-  Reducer(const Request& request, PixelType type, const std::vector<ByteView>& slabs)
-      : validity_(type, request.invalid),
-        images_(blank_images(request)),
-        pixels_(request.wants_images() ? request.shape.pixels() * size_of(type) : 0) {
+  Reducer(const Request& request, const std::vector<ByteView>& slabs, Index held)
+      : validity_(request.type, request.invalid),
+        pixels_(held, Bytes(request.shape.pixels() * size_of(request.type))),
+        streams_(held) {
+    partial.images = blank_images(request);
     if (request.wants_frame_values()) values_.emplace(request, slabs);
   }
 
-  void add(std::span<Frame> frames, std::vector<double>& values) {
-    for (Frame& frame : frames) {
-      // Which values are invalid depends on the type.
-      if (frame.error.empty() && frame.type != validity_.type) {
-        frame.error = fmt::format("it is {}, where the first input is {}", name_of(frame.type),
-                                  name_of(validity_.type));
-      }
-    }
-    if (values_) values_->append(frames, values);
-    if (pixels_.empty()) return;
-    for (Frame& frame : frames) {
-      if (io::copy_pixels(frame, validity_.type, pixels_)) add_frame(images_, pixels_, validity_);
-    }
+  Partial partial;
+  std::function<void()> save;
+  ResultFile* file = nullptr;
+
+  void open_rows(std::span<const Index> rows) override { rows_ = rows; }
+
+  void add(Index, std::span<Frame> frames, std::span<const kernel::FrameUse>, const Heartbeat&) override {
+    const std::size_t step = pixels_.empty() ? frames.size() : pixels_.size();
+    for (std::size_t first = 0; first < frames.size(); first += step)
+      add_some(frames.subspan(first, std::min(step, frames.size() - first)), rows_.subspan(first));
+  }
+  void store(std::span<const results::RowLabel>) override {
+    if (since_saving_.seconds() < save_interval_seconds) return;
+    save();
+    since_saving_.lap();
+  }
+  Bytes task_result() override { return to_wire(std::exchange(task_values_, {})); }
+  void collect(std::span<const Index> rows, ByteView values) override {
+    file->write_values(rows, from_wire<std::vector<double>>(values));
   }
 
-  Images& images() { return images_; }
-
  private:
+  void add_some(std::span<Frame> frames, std::span<const Index> rows) {
+    for (std::size_t i = 0; i < frames.size(); ++i) {
+      Frame& frame = frames[i];
+      // Which values are invalid depends on the type.
+      if (frame.error.empty() && frame.type != validity_.type)
+        frame.error = fmt::format("it is {}, where the first input is {}", name_of(frame.type),
+                                  name_of(validity_.type));
+      if (!pixels_.empty() && io::copy_pixels(frame, validity_.type, pixels_[i]))
+        frame = {&(streams_[i] = MemoryStream(pixels_[i])), Encoding::pixels, frame.type, ""};
+      if (!frame.error.empty()) frame.bytes = nullptr;
+    }
+    std::vector<double> values;
+    if (values_) values_->append(frames, values);
+    const std::size_t width = values.size() / frames.size();
+    for (std::size_t i = 0; i < frames.size(); ++i) {
+      if (!frames[i].error.empty()) continue;
+      if (!pixels_.empty()) add_frame(partial.images, pixels_[i], validity_);
+      partial.rows.push_back(rows[i]);
+      partial.values.insert(partial.values.end(), values.begin() + i * width,
+                            values.begin() + (i + 1) * width);
+    }
+    task_values_ = std::move(task_values_) + values;
+  }
+
   kernel::Validity validity_;
-  Images images_;
-  Bytes pixels_;
+  std::vector<Bytes> pixels_;
+  std::vector<MemoryStream> streams_;
   std::optional<FrameValues> values_;
+  std::span<const Index> rows_;
+  std::vector<double> task_values_;
+  Stopwatch since_saving_;
 };
+
+Request make_request(const Reduction& reduction, job::Inputs& inputs, Notices& notices) {
+  const config::FrameSource source = inputs.first().source();
+  Request request{reduction.operations,
+                  source.shape,
+                  source.type,
+                  {},
+                  config::invalid_values(reduction.valid, source, nullptr)};
+  config::ResolvedSetup read;
+  config::FileHashes hashes;
+  config::PixelArrays{source, {}, request.invalid, {}, read, hashes, notices}.mask(
+      reduction.corrections.masks, reduction.detector_mask);
+  request.mask =
+      read.plan.masks.empty() ? std::vector<std::uint8_t>(source.shape.pixels()) : read.plan.masks[0];
+  inputs.files = inputs.files + read.files;
+  return request;
+}
+
+NamedTexts identity_of(const Request& request) {
+  NamedTexts identity{
+      {"mask_file", hash_text(checksum(std::as_bytes(std::span(request.mask))))},
+      {"valid_range", fmt::format("{}:{}", request.invalid.valid_min, request.invalid.valid_max)},
+      {"center", fmt::format("{},{}", request.middle()[0], request.middle()[1])}};
+  for (const auto& dummy : request.invalid.dummies)
+    identity.emplace_back("val_dummy", fmt::format("{}|{}", dummy.value, dummy.delta));
+  for (const Interval ring : request.annuli)
+    identity.emplace_back("annulus", fmt::format("{}:{}", ring.low, ring.high));
+  for (const FrameQuantity& series : quantities_of(request)) identity.emplace_back("op", series.name);
+  if (request.sum) identity.emplace_back("op", "sum");
+  if (request.max) identity.emplace_back("op", "max");
+  return identity;
+}
 
 /// What the root alone holds.
 struct Root {
-  Root(const Arguments& arguments, convert::Input& input, const Request& request)
-      : output(arguments.last("output").value_or(""), arguments.has("overwrite"),
-               files_read(arguments, input)),
-        file(output.path(), request, input.info().selected.size(), input.scan_shape()),
-        order(input.stack(), input.info().selected.list()) {}
+  job::Inputs inputs;
+  NamedTexts identity;
+  std::unique_ptr<results::StagedOutput> output;
+  std::unique_ptr<ResultFile> file;
+  Images earlier;
+  job::PassPlan plan;
 
-  static std::vector<std::string> files_read(const Arguments& arguments, const convert::Input& input) {
-    std::vector<std::string> paths = input.paths();
-    for (const std::string& mask : arguments.all("mask")) paths.push_back(mask.substr(0, mask.find("::")));
+  std::vector<std::string> saved_parts() const {
+    std::vector<std::string> paths;
+    for (const std::string& name : list_directory(output->folder())) {
+      if (name.starts_with("sums-")) paths.push_back(output->folder() + "/" + name);
+    }
     return paths;
   }
 
-  results::StagedOutput output;
-  ResultFile file;
-  job::FrameOrder order;
+  /// Returns the rows that are left.
+  std::vector<Range> take_earlier_work(const Output& options, const Request& request) {
+    results::RowSet done(inputs.rows());
+    for (const std::string& path : saved_parts()) {
+      std::optional<Partial> partial;
+      const auto refusal = attempt([&] {
+        partial = options.resume && path.ends_with(".h5") ? load_partial(path, identity) : std::nullopt;
+      });
+      if (refusal && !options.overwrite) refuse_to_resume(options.path, refusal->message);
+      if (!partial) {
+        remove_file(path);
+        continue;
+      }
+      for (const Index row : partial->rows) done.add(row);
+      file->write_values(partial->rows, partial->values);
+      if (earlier.valid_frames.empty()) earlier = blank_images(request);
+      add_images(earlier, partial->images);
+    }
+    return done.missing();
+  }
+
+  [[noreturn]] static void refuse_to_resume(const std::string& path, const std::string& why) {
+    throw Refused("cannot resume {}: {}. Go back to what it was begun with, or use --overwrite", path, why);
+  }
+
+  Request open(const Reduction& reduction, const Observer& observer, job::Report& report) {
+    const Output& options = reduction.output;
+    Request request;
+    job::ScanOfRows scan;
+    job::with_notices(observer, [&](Notices& notices) {
+      inputs = job::open_inputs(reduction.input, false, options.skip_bad_frames, notices);
+      request = make_request(reduction, inputs, notices);
+      scan = job::find_scan(inputs, reduction.input, notices);
+    });
+    identity = identity_of(request) + job::identity_of(inputs, reduction.input) + scan.identity;
+    report.output = options.path;
+    report.rows = report.frames = inputs.rows();
+    const results::Destination destination{.path = options.path,
+                                           .overwrite = options.overwrite || options.resume,
+                                           .inputs = inputs.files,
+                                           .raw = reduction.input.raw};
+    job::check_report_path(options.report, destination);
+    output = std::make_unique<results::StagedOutput>(destination);
+    if (options.resume && file_exists(options.path) && (saved_parts().empty() || !options.overwrite)) {
+      const auto change = attempt([&] { report.rows_skipped = check_finished(options.path, identity); });
+      report.was_finished = !change;
+      if (!change) return request;
+      if (!options.overwrite && saved_parts().empty()) refuse_to_resume(options.path, change->message);
+    }
+    file = std::make_unique<ResultFile>(output->path(), request, inputs.rows(), scan, identity);
+    plan = {.order = inputs.order(take_earlier_work(options, request)),
+            .skip_bad_frames = options.skip_bad_frames,
+            .resumable = true};
+    plan.work.reissue = !request.wants_images();  // A task that is done twice would be in the sum twice.
+    if (const Index kept = inputs.rows() - std::ssize(plan.order.rows); kept > 0)
+      observer.notice(fmt::format("resuming: {} of {} frames are done", kept, inputs.rows()));
+    return request;
+  }
 };
 
-job::Farm farm_of(const Request& request, convert::Input& input, Reducer& reducer, Root* root) {
-  job::Farm farm;
-  if (root != nullptr) farm.work = root->order.work();
-  farm.work.reissue = !request.wants_images();  // A task that is done twice would be in the sum twice.
-  farm.describe = [&input, root](Range items) { return input.stack().describe(root->order.frames(items)); };
-  farm.prefetch = [&input](ByteView task) { input.announce(task); };
-  farm.perform = [&input, &reducer](Range, ByteView, const job::Pulse& pulse) {
-    std::vector<double> values;
-    input.read_task([&](const io::Batch& batch) { reducer.add(batch.frames, values); }, pulse);
-    return to_wire(values);
+void reduce_frames(job::Team& team, Root& root, const Request& request, const io::ReadOptions& read,
+                   const Observer& observer, job::Report& report) {
+  const Index held = frames_held(request, read.memory_bytes);
+  const Index reader_bytes = team.from_root([&] { return root.inputs.info().reader_bytes; });
+  // A rank's own images, and while they are added up another rank's, as a message and as numbers.
+  const Index pixel_bytes = held * size_of(request.type) + (request.wants_images() ? 3 * (8 + 8 + 4) : 0);
+  const Index room =
+      job::check_memory(team, reader_bytes + pixel_bytes * request.shape.pixels(), "lower --read-memory");
+  const job::SharedBlocks slabs = team.share(
+      slab_count(request), [&](Index slab) { return packed_slab(request, slab); }, room);
+  const std::string prefix = team.from_root(
+      [&] { return fmt::format("{}/sums-{:x}", root.output->folder(), std::random_device{}()); });
+  team.broadcast(root.identity);
+  std::unique_ptr<Reducer> reducer;
+  team.together([&] { reducer = std::make_unique<Reducer>(request, slabs.blocks, held); });
+  reducer->file = root.file.get();
+  reducer->save = [&, path = fmt::format("{}-{}.h5", prefix, team.rank())] {
+    if (!reducer->partial.rows.empty()) save_partial(path, root.identity, reducer->partial);
   };
-  farm.collect = [&input, root](Range items, ByteView values) {
-    std::vector<Index> positions;
-    for (const Index frame : root->order.frames(items)) positions.push_back(input.position_of(frame));
-    root->file.write_values(positions, from_wire<std::vector<double>>(values));
-  };
-  return farm;
+  report.end_phase("setup");
+
+  const job::DeferStop until_saved;
+  job::StackSource source(root.inputs, read);
+  std::vector<results::RowLabel> skipped;
+  if (auto failure =
+          attempt([&] { skipped = run_pass(team, source, *reducer, root.plan, observer, report); })) {
+    const bool is_saved = !attempt([&] { team.together(reducer->save); });
+    if (is_saved && failure->code == ExitCode::interrupted)
+      failure->message += "; finished work is kept, and --resume does the rest";
+    failure->raise();
+  }
+  report.end_phase("integrate");
+  Images& images = reducer->partial.images;
+  if (request.wants_images())
+    team.add_up([&] { return to_wire(images); },
+                [&](ByteView other) { add_images(images, from_wire<Images>(other)); });
+  team.from_root([&] {
+    if (!root.earlier.valid_frames.empty()) add_images(images, root.earlier);
+    blank_invalid_pixels(request, images);
+    root.file->finish(images, skipped);
+    root.output->commit();
+  });
 }
 
 }  // namespace
 
-std::vector<Option> options() {
-  std::vector<Option> table{{"output,o", "FILE", "The HDF5 file to write.", Option::Kind::path},
-                            {"overwrite", "", "Replace the output if it exists."}};
-  for (Option& option : request_options()) table.push_back(std::move(option));
-  for (Option& option : convert::input_options()) table.push_back(std::move(option));
-  return table;
-}
-
-std::string run_reduce(mpi::Communicator& ranks, const Arguments& arguments, const job::Observer& observer) {
-  const Stopwatch watch;
-  convert::Input input(ranks, arguments, observer);
-  std::unique_ptr<Root> root;
-  const Request request = ranks.from_root([&] {
-    Notices notices;
-    Request read = read_request(arguments, input.info(), notices);
-    root = std::make_unique<Root>(arguments, input, read);
-    for (const std::string& notice : notices) observer.notice(notice);
-    return read;
+job::Report run_reduce(job::Team& team, const Reduction& reduction, const Observer& observer) {
+  if (!reduction.operations.wants_images() && !reduction.operations.wants_frame_values())
+    throw Refused("say what to compute: --op sum, max, frame-sum or com, or --annulus INNER:OUTER");
+  job::Report report;
+  team.timeout = reduction.output.stall_timeout;
+  Root root;
+  const Request request = team.from_root([&] { return root.open(reduction, observer, report); });
+  team.broadcast(report.was_finished);
+  if (!report.was_finished)
+    reduce_frames(team, root, request, job::read_options(reduction.input), observer, report);
+  team.from_root([&] {
+    for (const std::string& path : root.saved_parts()) remove_file(path);
   });
-
-  mpi::SharedBlocks slabs(ranks, slab_count(request), [&](Index slab) { return packed_slab(request, slab); });
-  std::unique_ptr<Reducer> reducer;
-  ranks.together([&] { reducer = std::make_unique<Reducer>(request, input.info().type, slabs.blocks()); });
-  input.naming_bad_frames(
-      ranks, [&] { job::run_farm(ranks, farm_of(request, input, *reducer, root.get()), observer); });
-  combine(ranks, request, reducer->images());
-  ranks.from_root([&] {
-    root->file.finish(reducer->images());
-    root->output.commit();
-  });
-  return fmt::format("reduced {} frames to {} in {}", input.info().selected.size(),
-                     arguments.last("output").value_or(""), job::duration_text(watch.seconds()));
+  close_report(team, report, reduction.output.report);
+  report.text = fmt::format("reduced {} frames to {} in {}", report.frames_done, report.output,
+                            duration_text(report.seconds));
+  return report;
 }
 
 }  // namespace ringfold::reduce

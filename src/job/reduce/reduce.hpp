@@ -1,15 +1,21 @@
 // Images over all frames, and a few numbers for each frame, from one pass through a stack.
 #pragma once
 
-#include "base/arguments.hpp"
-#include "job/integrate/observer.hpp"
-#include "mpi/communicator.hpp"
+#include "job/pass/report.hpp"
+#include "job/reduce/request.hpp"
 
 namespace ringfold::reduce {
 
-std::vector<Option> options();
+struct Reduction {
+  Input input;
+  Operations operations;
+  Corrections corrections;  ///< Only its masks count.
+  bool detector_mask = true;
+  ValidPixels valid;
+  Output output;
+};
 
-/// Collective. Returns a summary, on the root.
-std::string run_reduce(mpi::Communicator& ranks, const Arguments& arguments, const job::Observer& observer);
+/// Collective; every rank has the same `reduction`.
+job::Report run_reduce(job::Team& team, const Reduction& reduction, const Observer& observer);
 
 }  // namespace ringfold::reduce

@@ -1,62 +1,61 @@
 #include "job/reduce/result_file.hpp"
 
-#include "io/h5/write.hpp"
+#include "io/h5/read.hpp"
+#include "io/results/identity.hpp"
+#include "io/results/nexus.hpp"
+#include "io/results/scan_map.hpp"
 
 namespace ringfold::reduce {
 namespace {
 
 constexpr Index format_version = 1;
 
-std::vector<Index> joined(std::vector<Index> first, const std::vector<Index>& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-h5::Selection whole(const std::vector<Index>& shape) { return h5::rows_of(shape, {0, shape[0]}); }
-
 /// Views of the series in the scan's shape.
-void write_maps(hid_t entry, const std::vector<Series>& all, Index frames,
-                const std::vector<Index>& scan_shape) {
+void write_maps(hid_t entry, const std::vector<FrameQuantity>& all, Index frames,
+                const job::ScanOfRows& scan) {
   const h5::Handle group = h5::create_group(entry, "map", "NXdata");
   h5::set_string(group, "signal", all.front().name);
-  for (const Series& series : all) {
-    const std::vector<Index> flat = joined({frames}, series.shape);
-    const std::vector<Index> folded = joined(scan_shape, series.shape);
-    h5::VirtualDataset view(PixelType::f64, folded, std::numeric_limits<double>::quiet_NaN());
-    view.map(whole(folded), {".", fmt::format("/entry/data/{}", series.name), flat}, whole(flat));
-    view.create(group, series.name);
-  }
+  h5::set_integer(group, "zigzag", scan.scan.zigzag ? 1 : 0);
+  const auto axes = write_scan(scan.scan, scan.series, group, group, {"frame-sum", "com", "annular"});
+  h5::set_strings(group, "axes", axes + std::vector<std::string>(all.front().shape.size(), "."));
+  for (const FrameQuantity& series : all)
+    scan_view(scan.scan, frames, {"/entry/data/" + series.name, PixelType::f64, series.shape})
+        .create(group, series.name);
 }
 
-void write_parameters(hid_t entry, const Request& request) {
+void write_parameters(hid_t entry, const Request& request, const NamedTexts& identity) {
   const h5::Handle group = h5::create_group(entry, "reduction", "NXprocess");
   h5::write_string(group, "program", "ringfold");
   h5::write_string(group, "version", std::string(version()));
+  results::write_identity(group, identity);
   if (request.annuli.empty()) return;
-  h5::write_numbers(group, "center", request.center);
+  h5::write_numbers(group, "center", request.middle());
   h5::write_array(group, "annuli", PixelType::f64, std::array<Index, 2>{std::ssize(request.annuli), 2},
                   std::as_bytes(std::span(request.annuli)));
 }
 
 }  // namespace
 
-ResultFile::ResultFile(std::string path, const Request& request, Index frames,
-                       const std::vector<Index>& scan_shape)
-    : path_(std::move(path)), shape_(request.shape), series_(series_of(request)) {
+ResultFile::ResultFile(std::string path, const Request& request, Index frames, const job::ScanOfRows& scan,
+                       const NamedTexts& identity)
+    : path_(std::move(path)),
+      shape_(request.shape),
+      statuses_(frames),
+      motors_(scan.series),
+      series_(quantities_of(request)) {
   h5::create_file(path_, [&](hid_t root) {
     h5::set_string(root, "default", "entry");
     h5::set_integer(root, "ringfold_reduce_version", format_version);
     const h5::Handle entry = h5::create_group(root, "entry", "NXentry");
-    const bool has_maps = !scan_shape.empty() && !series_.empty();
+    const bool has_maps = !scan.scan.shape.empty() && !series_.empty();
     h5::set_string(entry, "default", has_maps && !request.wants_images() ? "map" : "data");
     const h5::Handle data = h5::create_group(entry, "data", "NXdata");
     h5::set_string(data, "signal", request.sum ? "sum" : request.max ? "max" : series_.front().name);
-    for (const Series& series : series_) {
+    for (const FrameQuantity& series : series_)
       offsets_.push_back(
-          h5::offset_of(h5::reserve(data, series.name, PixelType::f64, joined({frames}, series.shape))));
-    }
-    if (has_maps) write_maps(entry, series_, frames, scan_shape);
-    write_parameters(entry, request);
+          h5::offset_of(h5::reserve(data, series.name, PixelType::f64, std::vector{frames} + series.shape)));
+    if (has_maps) write_maps(entry, series_, frames, scan);
+    write_parameters(entry, request, identity);
   });
   file_ = File(path_, File::Mode::update);
 }
@@ -79,10 +78,11 @@ void ResultFile::write_values(std::span<const Index> positions, std::span<const 
   }
 }
 
-void ResultFile::finish(const Images& images) {
+void ResultFile::finish(const Images& images, std::span<const results::RowLabel> skipped) {
   file_.close();
-  if (images.valid_frames.empty()) return;
+  for (const results::RowLabel& label : skipped) statuses_[label.row] = label.status;
   h5::update_file(path_, [&](hid_t root) {
+    write_row_table(root, statuses_, motors_);
     const auto write = [&](const char* name, PixelType type, const auto& values) {
       if (values.empty()) return;
       h5::Handle image = h5::write_array(root, name, type, std::array{shape_.rows, shape_.columns},
@@ -94,6 +94,16 @@ void ResultFile::finish(const Images& images) {
     write("/entry/data/max", PixelType::f64, images.max);
     write("/entry/data/valid_frames", PixelType::u32, images.valid_frames);
   });
+}
+
+Index check_finished(const std::string& path, const NamedTexts& identity) {
+  const h5::Handle file = h5::open_file(path);
+  if (!h5::try_open(file, "/entry/reduction/identity_names").valid())
+    throw Refused("it has no record of its inputs and options");
+  const std::string changes =
+      results::identity_changes(results::read_identity(h5::open(file, "/entry/reduction")), identity);
+  if (!changes.empty()) throw Refused(changes);
+  return results::count_statuses(path).skipped;
 }
 
 }  // namespace ringfold::reduce

@@ -1,12 +1,7 @@
 // Poisson noise on a fixed image, at the cost of two table look-ups a pixel.
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <vector>
-
 #include "base/pixel_type.hpp"
-#include "base/types.hpp"
 
 namespace ringfold::simulate {
 

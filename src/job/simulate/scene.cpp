@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
 #include <limits>
 
-#include "base/error.hpp"
 #include "compute/geometry/mount.hpp"
 #include "compute/geometry/strip.hpp"
 

@@ -1,11 +1,7 @@
 // Made-up experiments, for trying the program out and for timing it.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "base/pixel_type.hpp"
-#include "base/types.hpp"
 
 namespace ringfold::simulate {
 

@@ -1,15 +1,20 @@
 // Writes a scene's frames, and its PONI file beside them.
 #pragma once
 
-#include "base/arguments.hpp"
-#include "job/integrate/observer.hpp"
-#include "mpi/communicator.hpp"
+#include "job/convert/stack_file.hpp"
+#include "job/pass/report.hpp"
 
 namespace ringfold::simulate {
 
-std::vector<Option> options();
+struct Simulation {
+  std::string scene = "powder";
+  Index frames = 100;
+  Index seed = 0;
+  convert::Storage storage;
+  Output output;
+};
 
-/// Collective. Returns a summary, on the root.
-std::string run_simulate(mpi::Communicator& ranks, const Arguments& arguments, const job::Observer& observer);
+/// Collective; every rank has the same `simulation`.
+job::Report run_simulate(job::Team& team, const Simulation& simulation, const Observer& observer);
 
 }  // namespace ringfold::simulate

@@ -45,16 +45,5 @@ TEST(Inputs, SlicesAreThoseOfPython) {
   }
 }
 
-TEST(Inputs, MemoryIsInMebibytesUnlessItSaysOtherwise) {
-  const auto bytes = [](const char* text) {
-    return read_options({{}, {{"read-memory", text}}}).memory_bytes;
-  };
-  EXPECT_EQ(bytes("3"), 3 << 20);
-  EXPECT_EQ(bytes("1.5 GiB"), 3 << 29);
-  EXPECT_EQ(bytes("64k"), 64 << 10);
-  for (const char* text : {"", "0", "-1", "nan", "1e30", "2 gallons"})
-    EXPECT_THROW(bytes(text), Refused) << text;
-}
-
 }  // namespace
 }  // namespace ringfold::io

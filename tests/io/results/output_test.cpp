@@ -33,7 +33,7 @@ Description describe(Index rows, const std::string& npt = "3") {
   description.layout = {{{0, "I", PixelType::f32, {bins}, 0}, {0, "sum_signal", PixelType::f64, {bins}, 16}},
                         sizeof(Row)};
   description.patterns.emplace_back().axes = {{"radial_axis", "q", "1/nm", {1, 2, 3}, {}}};
-  description.identity = {{"--npt", npt}};
+  description.identity = {{"nbpt_rad", npt}};
   description.files = {"stack.h5"};
   description.origins = {{0, 0, 1, rows}};
   return description;
@@ -187,10 +187,10 @@ TEST_P(Sink, TheOldResultStaysUntilTheNewOneIsWhole) {
 
 TEST_P(Sink, ARefusalNamesWhatChanged) {
   run_to_the_end(describe(4));
-  EXPECT_NE(error_of([&] { open(describe(4, "7"), true); }).find("--npt was 3 and is now 7"),
+  EXPECT_NE(error_of([&] { open(describe(4, "7"), true); }).find("(--npt) was 3 and is now 7"),
             std::string::npos);
   EXPECT_TRUE(open(describe(4), true).finished());
-  EXPECT_EQ(check_output(path_, describe(4, "7"), {GetParam(), true, true}), Standing::changed);
+  EXPECT_EQ(check_output(path_, describe(4, "7"), {GetParam(), true, true}), OutputState::changed);
 }
 
 TEST_P(Sink, ASecondJobIsRefusedAndARunWithoutRowsLeavesNoTrace) {

@@ -63,9 +63,8 @@ class DatasetArray final : public Array {
                                     layout().chunk_shape.end());
     const std::vector<hsize_t> origin(full.size(), 0);
     std::vector<hsize_t> inside = full;
-    for (std::size_t axis = 0; axis < full.size(); ++axis) {
+    for (std::size_t axis = 0; axis < full.size(); ++axis)
       inside[axis] = std::min<hsize_t>(full[axis], layout().shape[axis + storage_.added_axes] - corner[axis]);
-    }
     constexpr const char* action = "the HDF5 library cannot read it";
     const h5::Handle stored = h5::own(H5Dget_space(dataset()), "{}", action);
     const h5::Handle memory =
@@ -98,9 +97,8 @@ class DatasetArray final : public Array {
   }
 
   std::span<const hsize_t> corner_of(Index number) {
-    for (auto axis = std::ssize(grid_) - 1; axis >= 0; number /= grid_[axis--]) {
+    for (auto axis = std::ssize(grid_) - 1; axis >= 0; number /= grid_[axis--])
       corner_[axis] = number % grid_[axis] * layout().chunk_shape[axis];
-    }
     return std::span(corner_).subspan(storage_.added_axes);
   }
 
@@ -165,10 +163,9 @@ std::vector<Stretch> stretches_of(const Node& dataset, hid_t creation, Opening& 
                          static_cast<Index>(std::min(length, largest))});
     opening.files.push_back(stretches.back().file);
   }
-  if (const hsize_t length = H5Dget_storage_size(dataset.object); stretches.empty() && length > 0) {
+  if (const hsize_t length = H5Dget_storage_size(dataset.object); stretches.empty() && length > 0)
     stretches.push_back({"", static_cast<Index>(std::min<hsize_t>(H5Dget_offset(dataset.object), largest)),
                          static_cast<Index>(std::min(length, largest))});
-  }
   return stretches;
 }
 

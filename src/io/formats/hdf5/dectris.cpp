@@ -109,16 +109,14 @@ std::optional<Frames> linked_frames(const Node& group, const std::optional<Node>
     files.push_back(open_data_file(group, link, number - links.front().first, opening));
   const auto model =
       std::find_if(files.begin(), files.end(), [](const DataFile& file) { return file.frames.has_value(); });
-  if (model == files.end()) {
+  if (model == files.end())
     throw Refused("{} holds no frames itself, and none of its data files can be read: {}", group.address.path,
                   files.front().failure);
-  }
 
   Index expected = 0;
-  if (detector) {
+  if (detector)
     expected = count_in(number_at(*detector, "detectorSpecific/nimages"), 0) *
                count_in(number_at(*detector, "detectorSpecific/ntrigger"), 1);
-  }
   const std::vector<Index> starts = shares_of(files, expected);
   Frames all{model->frames->shape, model->frames->type, {}};
   if (all.shape.size() == 2) all.shape.insert(all.shape.begin(), 1);
@@ -144,10 +142,9 @@ std::optional<Frames> linked_frames(const Node& group, const std::optional<Node>
     append(all.segments,
            missing_frames((starts[i + 1] - starts[i] - file.held()) * per_image, file.path, file.failure));
   }
-  if (expected > starts.back()) {
+  if (expected > starts.back())
     opening.notices.push_back(fmt::format("{} was set up for {} frames, but links to only {}",
                                           group.address.path, expected, starts.back()));
-  }
   return all;
 }
 

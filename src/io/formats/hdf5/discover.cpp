@@ -107,9 +107,8 @@ struct Search {
                                 const std::vector<std::pair<std::string, std::string>>& candidates) {
   constexpr std::size_t most_shown = 20;
   std::string list;
-  for (std::size_t i = 0; i < std::min(candidates.size(), most_shown); ++i) {
+  for (std::size_t i = 0; i < std::min(candidates.size(), most_shown); ++i)
     list += fmt::format("\n  {}::{}  ({})", file, candidates[i].first, candidates[i].second);
-  }
   if (candidates.size() > most_shown) list += fmt::format("\n  and {} more", candidates.size() - most_shown);
   throw Refused("{} holds {} datasets that could be the frames; name one:{}", file, candidates.size(), list);
 }
@@ -129,15 +128,13 @@ std::string find_frames(const Node& root, const std::string& given, Notices& not
   // What cannot be opened may be the frames, and an image beside them only their mask.
   if (search.stacks.empty() && !search.failures.empty()) throw Refused(search.failures.front());
   const auto& candidates = search.stacks.empty() ? search.images : search.stacks;
-  if (candidates.empty()) {
+  if (candidates.empty())
     throw Refused("{} holds no numeric dataset of two axes or more under {}; check that it is the right file",
                   file, start);
-  }
   if (candidates.size() > 1) refuse_choice(file, candidates);
-  if (!search.failures.empty()) {
+  if (!search.failures.empty())
     notices.push_back(fmt::format("using {}::{}; another part of the file cannot be read: {}", file,
                                   candidates.front().first, search.failures.front()));
-  }
   return candidates.front().first;
 }
 

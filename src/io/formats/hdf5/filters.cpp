@@ -1,7 +1,6 @@
 #include "io/formats/hdf5/filters.hpp"
 
 #include <array>
-#include <optional>
 
 namespace ringfold::io {
 namespace {

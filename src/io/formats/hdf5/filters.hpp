@@ -1,9 +1,6 @@
 // HDF5's filter pipelines as codec chains, and back.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "compute/codec/codec.hpp"
 #include "io/h5/handle.hpp"
 

@@ -50,14 +50,12 @@ std::string choose_channel(const Surroundings& around, Frames& frames, Opening& 
   if (frames.shape.size() != 4) throw Refused("{} has no channel axis; leave out --channel", file);
   Index channel = std::find(names.begin(), names.end(), wanted) - names.begin();
   if (channel == std::ssize(names)) channel = wanted.empty() ? 0 : to_integer(wanted).value_or(-1);
-  if (channel < 0 || channel >= frames.shape[1]) {
+  if (channel < 0 || channel >= frames.shape[1])
     throw Refused("{} has no channel {}; pass {}a number below {}", file, in_quotes(wanted),
                   names.empty() ? "" : join(names, ", ") + " or ", frames.shape[1]);
-  }
-  if (wanted.empty() && names.size() > 1) {
+  if (wanted.empty() && names.size() > 1)
     opening.notices.push_back(fmt::format("{} has the channels {}; using {}, and --channel chooses another",
                                           file, join(names, ", "), names[0]));
-  }
   frames.segments = select(frames.segments, channel, frames.shape[1], frames.shape[0]);
   frames.shape.erase(frames.shape.begin() + 1);
   return channel < std::ssize(names) ? names[channel] : "";

@@ -3,7 +3,6 @@
 #include <filesystem>
 
 #include "base/limits.hpp"
-#include "base/option_table.hpp"
 #include "base/text.hpp"
 #include "io/formats/hdf5/probe.hpp"
 

@@ -2,9 +2,6 @@
 // in, and where a linked file is missing it takes one of the same name from the working directory.
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "io/chunks/array.hpp"
 #include "io/h5/read.hpp"
 

@@ -5,10 +5,6 @@
 // driver takes no locks, and opens a truncated file, so that what is left of it can be read.
 #pragma once
 
-#include <optional>
-#include <span>
-#include <string>
-
 #include "base/file.hpp"
 #include "io/h5/handle.hpp"
 

@@ -1,17 +1,12 @@
 // Scan shapes and motor positions, from NeXus's NXdata, BLISS's positioners and HyperSpy's axes.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/limits.hpp"
 #include "io/formats/hdf5/metadata.hpp"
 
 namespace ringfold::io::hdf5 {
 namespace {
-
-Index product(const std::vector<Index>& extents) {
-  return std::accumulate(extents.begin(), extents.end(), Index{1}, std::multiplies<>());
-}
 
 /// Adds the dataset if it has a value for each frame or, where `axis` is one, for each step along that axis.
 void add_motor(const Node& group, const std::string& name, Index axis, const std::vector<Index>& scan,

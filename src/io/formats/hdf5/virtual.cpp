@@ -90,9 +90,8 @@ std::vector<Range> runs_of(const Slab& slab, Index extent) {
     add_run(runs, {start, std::min(start + bounded(slab.count) * block, extent)});
     return runs;
   }
-  for (Index i = 0, at = start; i < bounded(slab.count) && at < extent; ++i, at += stride) {
+  for (Index i = 0, at = start; i < bounded(slab.count) && at < extent; ++i, at += stride)
     add_run(runs, {at, std::min(at + block, extent)});
-  }
   return runs;
 }
 
@@ -251,9 +250,8 @@ class Resolver {
     std::uint64_t fill = 0;
     if (H5Pget_fill_value(creation, h5::type_of(frames.type), &fill) < 0) fill = 0;
     std::vector<Placed> placed;
-    for (const Mapping& mapping : mappings_of(dataset, creation, frames.shape)) {
+    for (const Mapping& mapping : mappings_of(dataset, creation, frames.shape))
       place(mapping, frames, source(mapping.source, depth + 1), dataset.name(), placed);
-    }
     frames.segments = overlay(placed, frames, fill, dataset.address);
     return frames;
   }

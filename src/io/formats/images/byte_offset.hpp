@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "base/pixel_type.hpp"
 
 namespace ringfold::io {

@@ -34,9 +34,8 @@ void verify_md5(ByteView packed, const std::string& expected) {
   if (EVP_Digest(packed.data(), packed.size(), digest.data(), &size, EVP_md5(), nullptr) != 1) return;
   std::array<unsigned char, 2 * EVP_MAX_MD_SIZE> text{};
   const int length = EVP_EncodeBlock(text.data(), digest.data(), static_cast<int>(size));
-  if (std::string(text.begin(), text.begin() + length) != expected) {
+  if (std::string(text.begin(), text.begin() + length) != expected)
     throw CorruptData("the CBF data do not match their Content-MD5");
-  }
 }
 
 class CbfArray final : public FileArray {
@@ -74,9 +73,8 @@ Section parse_section(std::string_view header, Index data_offset, const std::str
         path);
   }
   const HeaderKeys keys(header, "\r\n", ':', path);
-  if (keys.count_or("X-Binary-Size-Third-Dimension", 1) > 1) {
+  if (keys.count_or("X-Binary-Size-Third-Dimension", 1) > 1)
     throw Refused("{} holds a volume in one section; save one frame to a section", path);
-  }
   Section section{
       {keys.count("X-Binary-Size-Second-Dimension"), keys.count("X-Binary-Size-Fastest-Dimension")},
       parse_type(keys, path),

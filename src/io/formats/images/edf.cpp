@@ -51,10 +51,9 @@ PixelType parse_type(const std::string& text, const std::string& path) {
 
 Element parse_element(const HeaderKeys& keys, const std::string& path) {
   const std::string order = lower_case(keys.find("ByteOrder").value_or("LowByteFirst"));
-  if (order != "lowbytefirst" && order != "highbytefirst") {
+  if (order != "lowbytefirst" && order != "highbytefirst")
     throw Refused("{}: ByteOrder is {}, not LowByteFirst or HighByteFirst; mend the header", path,
                   in_quotes(order));
-  }
   return {parse_type(keys.text("DataType"), path), order == "highbytefirst"};
 }
 
@@ -67,9 +66,8 @@ std::optional<codec::Kind> parse_compression(const HeaderKeys& keys, const std::
 }
 
 Block parse_block(const HeaderKeys& keys, Index data_offset, const std::string& path) {
-  if (keys.find("EDF_BinaryFileName")) {
+  if (keys.find("EDF_BinaryFileName"))
     throw Refused("{} keeps its pixels in another file; read that one with --raw", path);
-  }
   const Element element = parse_element(keys, path);
   const FrameShape shape{keys.count("Dim_2"), keys.count("Dim_1")};
   Layout layout = frames_layout(path, keys.count_or("Dim_3", 1), shape, element.type, element.chain());
@@ -132,9 +130,8 @@ Index add_frames(const Block& block, Index file_size, std::vector<Range>& frames
       !block.layout.chain.empty() && block.layout.chain.back().kind != codec::Kind::byte_swap;
   const Index length = compressed ? std::max<Index>(1, block.bytes.size()) : block.layout.chunk_bytes();
   const Index present = std::min(block.layout.frames(), (file_size - block.bytes.begin) / length);
-  for (Index i = 0; i < present; ++i) {
+  for (Index i = 0; i < present; ++i)
     frames.push_back({block.bytes.begin + i * length, block.bytes.begin + (i + 1) * length});
-  }
   return block.layout.frames() - present;
 }
 

@@ -24,9 +24,8 @@ TIFF* open_quietly(const std::string& path) {
   TIFFSetWarningHandler(nullptr);  // Detectors write many private tags.
   // m: no mapping, which a shrinking file would turn into a crash. c: strips as they are stored.
   TIFF* file = TIFFOpen(path.c_str(), "rmc");
-  if (file == nullptr) {
+  if (file == nullptr)
     throw CorruptData("{} cannot be read as TIFF ({}); it is cut short or damaged", path, last_error.data());
-  }
   return file;
 }
 
@@ -38,9 +37,8 @@ T field(TIFF* file, std::uint32_t tag) {
 }
 
 PixelType type_of_page(TIFF* file, const std::string& path) {
-  if (const auto samples = field<std::uint16_t>(file, TIFFTAG_SAMPLESPERPIXEL); samples != 1) {
+  if (const auto samples = field<std::uint16_t>(file, TIFFTAG_SAMPLESPERPIXEL); samples != 1)
     throw Refused("{} is a colour image, with {} values a pixel; save it as grey pages", path, samples);
-  }
   const Index bits = field<std::uint16_t>(file, TIFFTAG_BITSPERSAMPLE);
   switch (field<std::uint16_t>(file, TIFFTAG_SAMPLEFORMAT)) {
     case SAMPLEFORMAT_UINT:
@@ -79,10 +77,9 @@ std::string TiffFile::description() const {
 std::string TiffFile::compression() const {
   const auto number = field<std::uint16_t>(file_.get(), TIFFTAG_COMPRESSION);
   if (number == COMPRESSION_NONE) return "none";
-  if (TIFFIsCODECConfigured(number) == 0) {
+  if (TIFFIsCODECConfigured(number) == 0)
     throw Refused("{} uses TIFF compression {}, which this libtiff lacks; save it with deflate", path_,
                   number);
-  }
   return TIFFFindCODEC(number)->name;
 }
 
@@ -90,14 +87,12 @@ TiffFile::Tiling TiffFile::tiling(FrameShape shape) const {
   TIFF* file = file_.get();
   FrameShape tile{std::min<Index>(field<std::uint32_t>(file, TIFFTAG_ROWSPERSTRIP), shape.rows),
                   shape.columns};
-  if (TIFFIsTiled(file) != 0) {
+  if (TIFFIsTiled(file) != 0)
     tile = {field<std::uint32_t>(file, TIFFTAG_TILELENGTH), field<std::uint32_t>(file, TIFFTAG_TILEWIDTH)};
-  }
   // A tile may overhang a small page, but not by gigabytes.
   const Index most = std::max(4 * shape.pixels(), Index{1} << 24);
-  if (limits::product(std::array{tile.rows, tile.columns}, most, path_ + ": a tile's pixels") == 0) {
+  if (limits::product(std::array{tile.rows, tile.columns}, most, path_ + ": a tile's pixels") == 0)
     throw CorruptData("{} has empty strips or tiles; the file is damaged", path_);
-  }
   return {tile, field<std::uint16_t>(file, TIFFTAG_BITSPERSAMPLE)};
 }
 
@@ -127,10 +122,9 @@ void TiffFile::find_bytes(TiffPage& page) const {
   }
   // No lossless TIFF codec packs better than zstd, whose 4-byte block stands for up to 128 KiB.
   const Index needed = page.shape.rows * (page.shape.columns * cut.bits / 8);
-  if (stored < (uncompressed ? needed : needed / 32768)) {
+  if (stored < (uncompressed ? needed : needed / 32768))
     throw CorruptData("{}: a page of {} has only {} bytes; its header is damaged", path_, page.shape.text(),
                       stored);
-  }
   if (plain) page.plain = start;
 }
 
@@ -151,12 +145,10 @@ void TiffFile::read(const TiffPage& page, std::span<std::byte> pixels) {
   TIFF* file = file_.get();
   const auto is_there = [&] { return static_cast<Index>(TIFFCurrentDirOffset(file)) == page.directory; };
   // Stepping is cheap, where a jump makes libtiff count the pages before it.
-  if (!is_there() && !(next_page() && is_there()) && TIFFSetSubDirectory(file, page.directory) != 1) {
+  if (!is_there() && !(next_page() && is_there()) && TIFFSetSubDirectory(file, page.directory) != 1)
     throw CorruptData("the TIFF page cannot be found: {}", last_error.data());
-  }
-  if (const TiffPage now = this->page(); now.shape != page.shape || now.element != page.element) {
+  if (const TiffPage now = this->page(); now.shape != page.shape || now.element != page.element)
     throw CorruptData("the file has changed since it was opened");
-  }
   const Tiling cut = tiling(page.shape);
   const Index element = size_of(page.element.type);
   const auto read_tile = TIFFIsTiled(file) != 0 ? TIFFReadEncodedTile : TIFFReadEncodedStrip;

@@ -2,9 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
-#include <span>
-#include <string>
 
 #include "base/buffer.hpp"
 #include "io/formats/parts/element.hpp"

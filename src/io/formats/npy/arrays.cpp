@@ -165,17 +165,15 @@ std::shared_ptr<Array> fortran_array(const NpyArray& npy, Index memory_bytes) {
 
 MemberReader::MemberReader(std::shared_ptr<const InputFile> file, const NpyPlace& place)
     : file_(std::move(file)), place_(place) {
-  if (place.deflated()) {
+  if (place.deflated())
     inflater_.emplace(std::make_unique<FileStream>(file_, place.offset, place.member.stored_bytes));
-  }
 }
 
 void MemberReader::read(Index offset, std::span<std::byte> out) {
   if (!inflater_) return file_->read(place_.offset + offset, out);
   inflater_->read(offset, out);
-  if (offset + std::ssize(out) == place_.member.bytes && inflater_->crc32() != place_.member.crc32) {
+  if (offset + std::ssize(out) == place_.member.bytes && inflater_->crc32() != place_.member.crc32)
     throw CorruptData("the archive's checksum is wrong, and the damage may be in any earlier frame");
-  }
 }
 
 }  // namespace ringfold::io

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "compute/codec/inflater.hpp"
 #include "io/chunks/array.hpp"

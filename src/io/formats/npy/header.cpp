@@ -49,15 +49,13 @@ std::vector<Index> parse_shape(std::string_view value, const std::string& name) 
 }  // namespace
 
 Index npy_header_bytes(ByteView prefix, const std::string& name) {
-  if (std::ssize(prefix) < npy_prefix_bytes || !as_text(prefix).starts_with(npy_mark)) {
+  if (std::ssize(prefix) < npy_prefix_bytes || !as_text(prefix).starts_with(npy_mark))
     throw CorruptData("{} does not start like an NPY file; it is cut short or damaged, so save it again",
                       name);
-  }
   const int version = load<std::uint8_t>(prefix, 6);
-  if (version < 1 || version > 3) {
+  if (version < 1 || version > 3)
     throw Refused("{} is of NPY version {}, and only 1 to 3 are known; save it as one of them", name,
                   version);
-  }
   const Index bytes =
       version == 1 ? 10 + Index{load<std::uint16_t>(prefix, 8)} : 12 + Index{load<std::uint32_t>(prefix, 8)};
   return limits::check(bytes, limits::header_bytes, name + ": the header's bytes");

@@ -1,9 +1,6 @@
 // The header of an NPY file: a mark, a version, a length and a Python dictionary.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "base/types.hpp"
 
 namespace ringfold::io {

@@ -1,11 +1,6 @@
 // Writing NumPy's .npz: a ZIP archive of uncompressed .npy files, of any size.
 #pragma once
 
-#include <functional>
-#include <span>
-#include <string>
-#include <vector>
-
 #include "base/pixel_type.hpp"
 
 namespace ringfold::io {

@@ -26,9 +26,8 @@ Opened read_header(const SharedFile& file, const NpyPlace& place, const std::str
   Bytes bytes(std::min(npy_prefix_bytes, place.member.bytes));
   reader.read(0, bytes);
   const Index header_bytes = npy_header_bytes(bytes, name);
-  if (header_bytes > place.member.bytes) {
+  if (header_bytes > place.member.bytes)
     throw CorruptData("{} ends inside its header of {} bytes; save it again", name, header_bytes);
-  }
   bytes.resize(header_bytes);
   reader.read(0, bytes);
   return {parse_npy_header(bytes, name), header_bytes};
@@ -45,9 +44,8 @@ Contents open_array(const std::string& format, const Address& address, const Sha
   const Layout frames{address, npy.shape, one_frame_chunks(npy.shape), npy.element.type};
   frames.validate();
   const Index present = (place.member.bytes - header_bytes) / frames.chunk_bytes();
-  if (present < frames.frames() && header.fortran_order) {
+  if (present < frames.frames() && header.fortran_order)
     throw Refused("{} is cut short, and in Fortran order that spoils every frame; copy it again", name);
-  }
 
   std::shared_ptr<Array> array;
   if (header.fortran_order) {

@@ -11,9 +11,8 @@ std::string choose_array(const std::string& path, const std::vector<std::string>
   if (candidates.empty()) throw Refused("{} holds no array with two axes or more; check the path", path);
   if (candidates.size() == 1) return candidates.front();
   const auto is_data = [](const std::string& name) { return name == "data" || name.ends_with("/data"); };
-  if (std::count_if(candidates.begin(), candidates.end(), is_data) == 1) {
+  if (std::count_if(candidates.begin(), candidates.end(), is_data) == 1)
     return *std::find_if(candidates.begin(), candidates.end(), is_data);
-  }
   throw Refused("{} holds several arrays that could be the frames: {}; name one, as in {}::NAME", path,
                 list_arrays(candidates), path);
 }

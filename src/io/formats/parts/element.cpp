@@ -1,7 +1,6 @@
 #include "io/formats/parts/element.hpp"
 
 #include <array>
-#include <optional>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -46,9 +45,8 @@ Element parse_numpy_type(std::string_view text, const std::string& what) {
   if (code.size() == 2) {
     if (const auto type = find_type(code[0], 8 * (code[1] - '0'))) return {*type, big_endian};
   }
-  if (code.starts_with('O')) {
+  if (code.starts_with('O'))
     throw Refused("{} holds pickled Python objects, which are never loaded; save a numeric array", what);
-  }
   throw Refused("{}: pixels of type {} cannot be read; {}, such as '<u2'", what, in_quotes(text),
                 known_types);
 }

@@ -1,9 +1,6 @@
 // A stored pixel's type and byte order.
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "base/pixel_type.hpp"
 #include "compute/codec/codec.hpp"
 

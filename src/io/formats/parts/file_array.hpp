@@ -2,9 +2,7 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
-#include "base/error.hpp"
 #include "io/chunks/contents.hpp"
 #include "io/chunks/input_file.hpp"
 

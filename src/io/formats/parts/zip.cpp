@@ -86,10 +86,9 @@ ZipDirectory read_zip_directory(const InputFile& file) {
 }
 
 Index zip_data_offset(const InputFile& file, const ZipMember& member) {
-  if (member.encrypted || (member.method != ZipMember::stored && member.method != ZipMember::deflated)) {
+  if (member.encrypted || (member.method != ZipMember::stored && member.method != ZipMember::deflated))
     throw Refused("{}: a member is {}; unpack the archive", file.path(),
                   member.encrypted ? "encrypted" : fmt::format("packed by ZIP method {}", member.method));
-  }
   // The local header's extra field need not be as long as the directory's.
   const Bytes local = file.read(member.header_offset, local_bytes);
   if (!as_text(local).starts_with(local_mark)) damaged(file, "a member is not where its entry says");

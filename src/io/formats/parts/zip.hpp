@@ -1,9 +1,7 @@
 // Where the members of a ZIP archive lie, so that stored ones can be read in place.
 #pragma once
 
-#include <cstdint>
 #include <map>
-#include <string>
 
 #include "io/chunks/input_file.hpp"
 

@@ -35,9 +35,8 @@ void append_records(Contents& contents, const std::string& path, Index file_size
 
 void set_scan(Contents& contents, Index rows, Index columns) {
   const Index frames = contents.frames();
-  if (rows > 1 && columns > 1 && frames % rows == 0 && frames / rows == columns) {
+  if (rows > 1 && columns > 1 && frames % rows == 0 && frames / rows == columns)
     contents.metadata.scan_shape = {rows, columns};
-  }
 }
 
 }  // namespace ringfold::io

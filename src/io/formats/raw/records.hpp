@@ -1,10 +1,6 @@
 // A file header, and then records of one size with a frame in each.
 #pragma once
 
-#include <optional>
-#include <string>
-
-#include "base/error.hpp"
 #include "io/chunks/contents.hpp"
 #include "io/formats/parts/element.hpp"
 

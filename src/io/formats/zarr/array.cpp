@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "base/error.hpp"
 #include "base/file.hpp"
 #include "io/chunks/input_file.hpp"
 
@@ -57,9 +56,8 @@ class ShardedArray final : public ZarrArray {
     if (shard.index.empty()) return absent();
     const Entry entry = shard.index[inner];
     if (entry.offset == -1 && entry.length == -1) return absent();
-    if (entry.offset < 0 || entry.length < 0 || entry.offset > shard.bytes.size() - entry.length) {
+    if (entry.offset < 0 || entry.length < 0 || entry.offset > shard.bytes.size() - entry.length)
       throw CorruptData("the index of the shard {} points outside it", shard.file);
-    }
     return {.file = shard.file, .offset = shard.bytes.begin + entry.offset, .length = entry.length};
   }
 
@@ -117,9 +115,8 @@ class ShardedArray final : public ZarrArray {
 
 std::shared_ptr<Array> zarr_array(std::shared_ptr<ZarrStore> store, std::string prefix,
                                   ZarrMetadata metadata) {
-  if (metadata.shards) {
+  if (metadata.shards)
     return std::make_shared<ShardedArray>(std::move(store), std::move(prefix), metadata, *metadata.shards);
-  }
   return std::make_shared<ZarrArray>(std::move(store), std::move(prefix), std::move(metadata));
 }
 

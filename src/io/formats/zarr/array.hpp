@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
 #include "io/formats/zarr/metadata.hpp"
 #include "io/formats/zarr/store.hpp"

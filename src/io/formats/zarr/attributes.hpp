@@ -1,9 +1,7 @@
 #pragma once
 
-#include <string>
 #include <utility>
 #include <variant>
-#include <vector>
 
 #include "base/types.hpp"
 

@@ -66,9 +66,8 @@ auto naming_errors(const Address& address, Parse parse) {
 
 std::vector<Index> extents(const Json& list) {
   const auto is_count = [](const Json& value) { return value.is_number_unsigned(); };
-  if (!list.is_array() || !std::all_of(list.begin(), list.end(), is_count)) {
+  if (!list.is_array() || !std::all_of(list.begin(), list.end(), is_count))
     throw Unreadable("a shape is not a list of counts");
-  }
   return list.get<std::vector<Index>>();
 }
 
@@ -109,9 +108,8 @@ codec::Step parse_step(std::string name, const Json& settings, Index element_byt
   if (constexpr std::string_view prefix = "numcodecs."; name.starts_with(prefix))
     name.erase(0, prefix.size());
   const auto found = kinds.find(name);
-  if (found == kinds.end() || settings.value("location", Json("end")) == "start") {
+  if (found == kinds.end() || settings.value("location", Json("end")) == "start")
     throw Unreadable("the Zarr codec {} cannot be read", in_quotes(name));
-  }
   if (found->second == shuffle) {
     const Index size = extents(Json::array({settings.value("elementsize", Json(4U))})).front();
     element_bytes = std::max<Index>(1, limits::check(size, 255, "a Zarr shuffle's element bytes"));
@@ -159,9 +157,8 @@ ZarrMetadata parse_version_2(const Json& json, const Address& address) {
     layout.chain.insert(layout.chain.begin(), transpose_step(layout, fortran_order(layout.shape.size())));
   Json codecs = json.value("filters", Json());
   if (!json.at("compressor").is_null()) codecs.push_back(json.at("compressor"));
-  for (const Json& codec : codecs) {
+  for (const Json& codec : codecs)
     layout.chain.push_back(parse_step(codec.at("id").get<std::string>(), codec, size_of(element.type)));
-  }
   return metadata;
 }
 
@@ -177,9 +174,8 @@ Json settings_in(const Json& point) {
 std::vector<Index> permuted(const std::vector<Index>& order, const Json& by) {
   const std::size_t axes = order.size();
   const std::vector<Index> next = by == "F" ? fortran_order(axes) : by == "C" ? c_order(axes) : extents(by);
-  if (!std::is_permutation(next.begin(), next.end(), order.begin(), order.end())) {
+  if (!std::is_permutation(next.begin(), next.end(), order.begin(), order.end()))
     throw Unreadable("a transpose does not name each axis once");
-  }
   std::vector<Index> result;
   result.reserve(axes);
   for (const Index axis : next) result.push_back(order[axis]);
@@ -190,18 +186,15 @@ codec::Chain parse_codecs(const Json& codecs, const Layout& layout) {
   if (!codecs.is_array()) throw Unreadable("its codecs are not a list");
   auto codec = codecs.begin();
   std::vector<Index> order = c_order(layout.chunk_shape.size());
-  for (; codec != codecs.end() && name_in(*codec) == "transpose"; ++codec) {
+  for (; codec != codecs.end() && name_in(*codec) == "transpose"; ++codec)
     order = permuted(order, settings_in(*codec).at("order"));
-  }
   if (codec == codecs.end()) throw Unreadable("it has no bytes codec");
-  if (name_in(*codec) != "bytes") {
+  if (name_in(*codec) != "bytes")
     throw Unreadable("the Zarr codec {} cannot be read at that place", in_quotes(name_in(*codec)));
-  }
   codec::Chain chain = Element{layout.type, settings_in(*codec).value("endian", Json()) == "big"}.chain();
   if (!std::is_sorted(order.begin(), order.end())) chain.insert(chain.begin(), transpose_step(layout, order));
-  for (++codec; codec != codecs.end(); ++codec) {
+  for (++codec; codec != codecs.end(); ++codec)
     chain.push_back(parse_step(name_in(*codec), settings_in(*codec), size_of(layout.type)));
-  }
   return chain;
 }
 

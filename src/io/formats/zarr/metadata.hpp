@@ -1,11 +1,6 @@
 // What .zarray (Zarr 2) and zarr.json (Zarr 3) say about an array.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "io/chunks/array.hpp"
 
 namespace ringfold::io {

@@ -42,9 +42,8 @@ class ZipStore final : public ZarrStore {
     const auto found = members_.find(key);
     if (found == members_.end()) return {.kind = Chunk::Kind::fill};
     const ZipMember& member = found->second;
-    if (member.method != ZipMember::stored) {
+    if (member.method != ZipMember::stored)
       throw Refused("{} is a compressed archive, so its chunks cannot be read in place; unzip it", path_);
-    }
     return {.offset = zip_data_offset(file(), member), .length = member.bytes};
   }
 

@@ -95,10 +95,9 @@ Json version_3(const ZarrLayout& array, const Attributes& attributes) {
 
 void create_zarr_group(const std::string& path, int version, const Attributes& attributes) {
   make_directory(path);
-  if (version == 3) {
+  if (version == 3)
     return write_json(path + "/zarr.json",
                       {{"zarr_format", 3}, {"node_type", "group"}, {"attributes", to_json(attributes)}});
-  }
   write_json(path + "/.zgroup", {{"zarr_format", 2}});
   write_json(path + "/.zattrs", to_json(attributes));
 }

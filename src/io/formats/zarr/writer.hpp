@@ -1,9 +1,6 @@
 // Writing Zarr folders. Every chunk is a file of its own, so any number of ranks can write at once.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "base/pixel_type.hpp"
 #include "compute/codec/codec.hpp"
 #include "io/formats/zarr/attributes.hpp"

@@ -1,0 +1,46 @@
+#include "cli/command.hpp"
+
+#include <malloc.h>
+
+#include "base/text.hpp"
+#include "cli/console.hpp"
+#include "command_list.inc"
+
+namespace ringfold::cli {
+
+#define RINGFOLD_DECLARE(name) Command name##_command();
+#define RINGFOLD_CALL(name) name##_command(),
+
+RINGFOLD_COMMANDS(RINGFOLD_DECLARE)
+
+std::vector<Command> all_commands() { return {RINGFOLD_COMMANDS(RINGFOLD_CALL)}; }
+
+std::function<ExitCode(job::Team&, const Arguments&)> on_root(
+    const std::function<ExitCode(const Arguments&)>& run) {
+  return [run](job::Team& team, const Arguments& arguments) {
+    return team.from_root([&] { return run(arguments); });
+  };
+}
+
+const std::string& only_operand(const Arguments& arguments, const char* usage) {
+  if (arguments.operands.size() != 1) throw Refused("name one file: ringfold {}", usage);
+  return arguments.operands[0];
+}
+
+void keep_freed_memory() {
+#ifdef M_TRIM_THRESHOLD
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+#endif
+}
+
+ExitCode conclude(const job::Team& team, const job::Report& report) {
+  if (!team.is_root()) return report.exit_code();
+  print_line(report.was_finished ? report.output + " is already finished; nothing to do" : report.text);
+  if (report.rows_skipped > 0)
+    print_line(counted(report.rows_skipped, report.rows == report.frames ? "frame" : "row") +
+               " skipped; in a NeXus file, /entry/frames/status says which and why");
+  return report.exit_code();
+}
+
+}  // namespace ringfold::cli

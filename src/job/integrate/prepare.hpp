@@ -1,0 +1,61 @@
+// From a job as it was asked for to one that is ready to run.
+#pragma once
+
+#include "io/results/description.hpp"
+#include "job/integrate/job.hpp"
+#include "job/pass/inputs.hpp"
+
+namespace ringfold::job {
+
+/// What every rank knows of a job.
+struct Outline {
+  io::ReadOptions read;
+  bool dry_run = false;
+  bool collective = false;
+  double stall_timeout = default_stall_timeout;
+  std::uint64_t matrix_key = 0;
+  Index row_bytes = 0;
+  bool sums_frames = false;  ///< A row is made of several frames.
+  Index rank_bytes = 0;      ///< An upper estimate of what one rank needs beside the matrix.
+  std::string memory_remedy;
+
+  void fields(auto& visit) {
+    visit(read, dry_run, collective, stall_timeout, matrix_key, row_bytes, sums_frames, rank_bytes,
+          memory_remedy);
+  }
+};
+
+struct PreparedJob {
+  Outline outline;
+  std::shared_ptr<Matrix> matrix;
+  Index matrix_room = 0;
+
+  // On the root only.
+  Inputs inputs;
+  std::shared_ptr<const config::ResolvedSetup> resolved;
+  results::Description description;
+  results::Destination destination;
+  Work work;
+  Index largest_group = 0;  ///< Of rows that share chunks, and so stay in one task.
+  Phases setup_phases;
+};
+
+/// Local, for the root: opens the inputs and resolves the setup. Leaves out the matrix and the axes.
+PreparedJob read_job(const Integration& job, MatrixCache& cache, const Observer& observer);
+
+/// Collective: read_job(), the memory check and the axes. The matrix may still have to be built.
+PreparedJob open_job(Team& team, const Integration& job, MatrixCache& cache, const Observer& observer);
+
+/// Collective. Does nothing if the cache had the matrix. Afterwards any of the ranks can run a job with the
+/// same setup alone, without a copy of its own.
+void build_matrix(Team& team, PreparedJob& prepared, MatrixCache& cache, const Observer& observer);
+
+/// What the result says beside its rows, but for the patterns' axes, which take a pass over the pixels.
+results::Description describe_result(const Integration& job, const Inputs& inputs,
+                                     const config::ResolvedSetup& resolved, Notices& notices);
+void add_axes(results::Description& description, const std::vector<std::vector<matrix::Axis>>& axes);
+
+/// What --dry-run prints. For the root, with the matrix built.
+std::string plan_text(const Integration& job, const PreparedJob& prepared, int ranks);
+
+}  // namespace ringfold::job

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "job/integrate/prepare.hpp"
+#include "job/pass/resumable.hpp"
+
+namespace ringfold::job {
+
+/// The consumer of `integrate`.
+class RowIntegrator final : public RowConsumer {
+ public:
+  explicit RowIntegrator(const PreparedJob& job)
+      : RowConsumer(job.outline.row_bytes), engine_(job.matrix->engine(job.outline.sums_frames)) {}
+
+  void open_rows(std::span<const Index> numbers) override {
+    RowConsumer::open_rows(numbers);
+    engine_.begin(rows());
+  }
+  void add(Index detector, std::span<Frame> frames, std::span<const kernel::FrameUse> uses,
+           const Heartbeat& heartbeat) override {
+    engine_.integrate(detector, frames, uses, heartbeat);
+  }
+  void close_rows() override { engine_.finish(); }
+
+ private:
+  kernel::Engine& engine_;
+};
+
+}  // namespace ringfold::job

@@ -1,0 +1,92 @@
+// The one pass over a stack, under every command that goes through frames. A source gives the frames of some
+// rows, and a consumer takes them. The pass owns their order, reading ahead, bad frames, progress and
+// timings.
+#pragma once
+
+#include "compute/kernel/engine.hpp"
+#include "io/chunks/reader.hpp"
+#include "job/farm/farm.hpp"
+#include "job/pass/report.hpp"
+
+namespace ringfold::job {
+
+/// What a rank needs to know to make some rows.
+struct RowTask {
+  /// One detector's frames, row by row. That order of addition is the same for any task size.
+  struct Part {
+    Bytes frames;               ///< For Source::announce().
+    std::vector<Index> row_of;  ///< For each frame, a place in `rows`.
+    std::vector<double> monitor{};
+
+    void fields(auto& visit) { visit(frames, row_of, monitor); }
+  };
+  std::vector<Index> rows;
+  std::vector<Part> parts{};
+
+  void fields(auto& visit) { visit(rows, parts); }
+};
+
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  // On the root.
+  /// Fills in the parts for the task's rows.
+  virtual void describe(RowTask& task) = 0;
+  virtual Index frames_in(Index /*row*/) const { return 1; }
+  virtual std::string name_frame(Index /*detector*/, Index frame) const {
+    return fmt::format("frame {}", frame);
+  }
+
+  // On every rank.
+  /// Queues a part. This comes early, so that reading can overlap computing.
+  virtual void announce(ByteView frames) = 0;
+  /// The oldest part's next frames. An empty batch ends each part.
+  virtual io::Batch next() = 0;
+  virtual void close() {}
+};
+
+/// Every rank has one. Rows of one frame are opened a batch at a time, and rows of several a task at a time.
+class Consumer {
+ public:
+  virtual ~Consumer() = default;
+
+  virtual void open_rows(std::span<const Index> /*rows*/) {}
+  /// A use's row is a place among the open ones. A frame that fails here gets its `error` set.
+  virtual void add(Index detector, std::span<Frame> frames, std::span<const kernel::FrameUse> uses,
+                   const Heartbeat& heartbeat) = 0;
+  virtual void close_rows() {}
+  /// Takes the rows that were closed. One that is `pending` has a bad frame which stops the run: leave it
+  /// out.
+  virtual void store(std::span<const results::RowLabel> /*labels*/) {}
+
+  /// What the root's collect() gets for the task that has just ended, once.
+  virtual Bytes task_result() { return {}; }
+  virtual void collect(std::span<const Index> /*rows*/, ByteView /*result*/) {}
+  /// As in Farm.
+  virtual void write_round() {}
+  virtual void finish() {}
+};
+
+/// Rows in the order in which they are best made. No task begins within a group.
+struct RowOrder {
+  std::vector<Index> rows;
+  std::vector<bool> group_starts;
+};
+
+/// Only the root's counts.
+struct PassPlan {
+  RowOrder order;
+  Work work{.batch = kernel::batch_frames};  ///< The pass fills in `todo` and `group_end`.
+  bool skip_bad_frames = false;
+  bool resumable = false;
+};
+
+/// Collective. On the root, adds what was done to the report, and returns the rows that were skipped.
+std::vector<results::RowLabel> run_pass(Team& team, Source& source, Consumer& consumer, const PassPlan& plan,
+                                        const Observer& observer, Report& report);
+
+/// The rule for a frame's monitor.
+bool is_usable_monitor(double value);
+
+}  // namespace ringfold::job

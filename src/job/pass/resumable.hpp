@@ -1,0 +1,47 @@
+// A result made of rows, from the opening of its output to the finished file: what is left to do, the pass
+// over it, and the merge. It does not know how the rows come about.
+#pragma once
+
+#include "io/results/output.hpp"
+#include "job/pass/pass.hpp"
+
+namespace ringfold::job {
+
+/// A consumer whose rows go to a result. It fills `rows()`, and run_resumable() says where they go.
+class RowConsumer : public Consumer {
+ public:
+  explicit RowConsumer(Index row_bytes) : row_bytes_(row_bytes) {}
+
+  std::function<void(std::span<const results::RowLabel>, ByteView rows)> write = [](auto, ByteView) {};
+  std::function<void()> on_round = [] {};
+  std::function<void()> on_finish = [] {};
+
+  void open_rows(std::span<const Index> rows) override { rows_.resize(rows.size() * row_bytes_); }
+  void store(std::span<const results::RowLabel> labels) final;
+  void write_round() final { on_round(); }
+  void finish() final { on_finish(); }
+
+ protected:
+  std::span<std::byte> rows() { return rows_; }
+
+ private:
+  Index row_bytes_;
+  Bytes rows_;
+};
+
+struct ResumableJob {
+  // Only the root's count.
+  const Output& output;
+  const results::Description& description;
+  std::function<PassPlan(std::span<const Range> rows_left)> plan;
+  // These are made only if there is work to do.
+  std::function<std::unique_ptr<Source>()> source;
+  std::function<std::unique_ptr<RowConsumer>()> consumer;
+};
+
+results::OpenOptions open_options(const Output& output);
+
+/// Collective. After an error or a signal, the run is left so that it can be resumed.
+void run_resumable(Team& team, const ResumableJob& job, const Observer& observer, Report& report);
+
+}  // namespace ringfold::job
