@@ -143,7 +143,7 @@ class Release:
         for at in range(200):
             output.unlink(missing_ok=True)
             shutil.rmtree(f"{output}.parts", ignore_errors=True)
-            counters.write_bytes(bytes(16))
+            counters.write_bytes(bytes(8192))
             env = {"LD_PRELOAD": str(self.shim), "FAULT_COUNTERS": str(counters), "FAULT_AT": str(at)}
             env |= {"FAULT_FOLDER": str(output.parent), "FAULT_KIND": fault, "FAULT_MATCH": calls}
             if self.run(*words, env=env).returncode == 0:

@@ -37,8 +37,8 @@ class Job:
     def kill_before_the_merge(self, *options):
         # The unfinished result is renamed into place, and next changed by the merge.
         at = {"match": "sync"} if "virtual" in options else {"match": ".partial$", "at": 1}
-        fault = Fault(self.folder, "kill", **at)
-        self.run(*options, env=fault.env, expect=-signal.SIGKILL)
+        with Fault(self.folder, "kill", **at) as env:
+            self.run(*options, env=env, expect=-signal.SIGKILL)
 
     def status(self):
         return json.loads(ringfold("status", self.output, "--json").stdout)
@@ -141,6 +141,8 @@ def test_a_second_job_is_refused_until_the_first_is_dead(job, locks):
     first = start(*job.words, "-o", job.output, env=fault.env)
     try:
         wait_until_frozen(first)
+        assert fault.struck
+        assert ("system lock: yes" in (job.parts / "lock").read_text()) == locks
         env = Fault(job.folder, locks=locks).env
         assert f"process {first.pid}" in job.run("--overwrite", env=env, expect=2).stderr
         assert "another job" in ringfold("merge", job.output, env=env, expect=2).stderr
@@ -172,12 +174,12 @@ def test_other_files_are_neither_resumed_nor_tidied_away(job):
 
 
 def test_writes_that_mpi_io_loses_are_found(job):
-    fault = Fault(job.folder, "lose", match=".partial")
     counter = Fault(job.folder.parent / "count", match=".partial.tmp")
     (job.folder.parent / "count").mkdir()
     ringfold(*job.words, "-o", job.folder.parent / "count/out.h5", env=counter.env)
-    fault.env["FAULT_AT"] = counter.calls  # The first call after the result has been laid out.
-    failed = job.run("--write", "collective", ranks=2, env=fault.env, expect=1)
+    # From the first call after the result has been laid out.
+    with Fault(job.folder, "lose", counter.calls, ".partial") as env:
+        failed = job.run("--write", "collective", ranks=2, env=env, expect=1)
     assert "did not arrive" in failed.stderr and not job.output.exists()
     job.run("--write", "collective", "--resume", ranks=3)
     assert read(job.output).tobytes() == job.undisturbed().tobytes()
@@ -185,8 +187,8 @@ def test_writes_that_mpi_io_loses_are_found(job):
 
 @pytest.mark.parametrize("at", [2, 5])
 def test_a_quota_met_in_a_collective_write_or_its_close_hangs_no_rank(job, at):
-    fault = Fault(job.folder, "quota", at, ".partial$")
-    failed = job.run("--write", "collective", ranks=2, env=fault.env, expect=1, timeout=60)
+    with Fault(job.folder, "quota", at, ".partial$") as env:
+        failed = job.run("--write", "collective", ranks=2, env=env, expect=1, timeout=60)
     assert "MPI_File_write" in failed.stderr and "--resume" in failed.stderr and not job.output.exists()
     job.run("--write", "collective", "--resume")
     assert read(job.output).tobytes() == job.undisturbed().tobytes()
@@ -195,7 +197,8 @@ def test_a_quota_met_in_a_collective_write_or_its_close_hangs_no_rank(job, at):
 def test_no_failed_write_of_an_axis_or_a_setting_goes_unheard(job):
     """HDF5 would keep small datasets back until their handles are closed."""
     for at in range(12):
-        failed = job.run(env=Fault(job.folder, "full-once", at, ".partial.tmp").env, expect=1)
+        with Fault(job.folder, "full-once", at, ".partial.tmp") as env:
+            failed = job.run(env=env, expect=1)
         assert "No space left" in failed.stderr and not os.listdir(job.folder)
 
 
@@ -204,16 +207,11 @@ def test_the_disk_never_holds_much_more_than_one_copy(job):
     peak = 0
     # Each sync of the merge is a moment at which a subfile is on the disk twice.
     for at in (1, 4, 7):
-        first = start(
-            *job.words,
-            *cake,
-            "-o",
-            job.output,
-            "--overwrite",
-            env=Fault(job.folder, "freeze", at, "sync").env,
-        )
+        fault = Fault(job.folder, "freeze", at, "sync")
+        first = start(*job.words, *cake, "-o", job.output, "--overwrite", env=fault.env)
         try:
             wait_until_frozen(first)
+            assert fault.struck
             peak = max(peak, sum(path.stat().st_blocks * 512 for path in job.parts.iterdir()))
         finally:
             first.kill()
@@ -221,7 +219,7 @@ def test_the_disk_never_holds_much_more_than_one_copy(job):
     assert 1 < peak / (FRAMES * 360 * 1000 * 4) < 1.2
 
 
-KEPT = ROOT / "tests" / "sink" / "format-1"
+KEPT = ROOT / "tests" / "io" / "results" / "format-1"
 
 
 def kept_rows():

@@ -23,12 +23,15 @@ class Fault:
 
     With `match`, only calls count whose "write|resize|sync|rename|mkdir|remove PATH$" holds that text.
     Without `locks`, the file system has none.
+
+    A test that would pass without its fault proves nothing, so use `with Fault(...) as env:`, which checks
+    at its end that the fault has struck.
     """
 
     def __init__(self, folder, kind="none", at=0, match="", microseconds=0, locks=True):
         assert SHIM.exists(), "build the target fault_shim"
         self.counters = folder.with_name(folder.name + ".counters")
-        self.counters.write_bytes(bytes(16))
+        self.counters.write_bytes(bytes(8192))
         self.env = {
             "LD_PRELOAD": SHIM,
             "FAULT_FOLDER": folder.resolve(),
@@ -40,10 +43,21 @@ class Fault:
             "FAULT_NO_LOCKS": "" if locks else "1",
         }
 
+    def __enter__(self):
+        return self.env
+
+    def __exit__(self, error, *_):
+        assert error or self.struck, f"the fault never struck in {self.calls} calls: {self.env}"
+
     @property
     def calls(self):
-        return struct.unpack("qq", self.counters.read_bytes())[0]
+        return struct.unpack_from("qq", self.counters.read_bytes())[0]
 
     @property
     def struck(self):
-        return struct.unpack("qq", self.counters.read_bytes())[1] > 0
+        return struct.unpack_from("qq", self.counters.read_bytes())[1] > 0
+
+    @property
+    def call(self):
+        """The first call that was struck, as `match` sees it."""
+        return self.counters.read_bytes()[16:].rstrip(b"\0").decode()
