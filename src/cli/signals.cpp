@@ -1,7 +1,11 @@
 #include "cli/signals.hpp"
 
+#include <dlfcn.h>
+#include <execinfo.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <cstring>
@@ -32,6 +36,23 @@ void on_stop_signal(int signal) {
   _exit(static_cast<int>(ExitCode::interrupted));
 }
 
+bool is_within_hdf5() {
+  std::array<void*, 32> calls{};
+  return std::any_of(calls.begin(), calls.begin() + backtrace(calls.data(), calls.size()), [](void* call) {
+    Dl_info place{};
+    return dladdr(call, &place) != 0 && std::strstr(place.dli_fname, "libhdf5") != nullptr;
+  });
+}
+
+void on_crash(int signal) {
+  if (!is_within_hdf5()) return void(raise(signal));
+  for (const char* text : {"ringfold: error: ", h5::last_opened_file(),
+                           ": the HDF5 library crashed after opening this file, so it is probably damaged; "
+                           "check it with h5dump, and restore it from a copy\n"})
+    say(text);
+  _exit(static_cast<int>(ExitCode::failed));
+}
+
 }  // namespace
 
 void install_signal_handlers(bool speaks) {
@@ -42,6 +63,14 @@ void install_signal_handlers(bool speaks) {
   for (const int signal : {SIGUSR1, SIGTERM, SIGINT}) sigaction(signal, &action, nullptr);
   // A file-size limit must come back as an error from write(), like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+
+  static std::array<char, 1 << 16> spare_stack;  // A loop of links can use up the usual one.
+  const stack_t stack{spare_stack.data(), 0, spare_stack.size()};
+  sigaltstack(&stack, nullptr);
+  is_within_hdf5();  // The first call allocates, which a broken heap would not allow.
+  action.sa_handler = on_crash;
+  action.sa_flags = SA_ONSTACK | SA_RESETHAND | SA_NODEFER;
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGABRT}) sigaction(signal, &action, nullptr);
   io::survive_bus_errors();
 }
 

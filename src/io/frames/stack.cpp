@@ -135,6 +135,7 @@ MeanImage read_mean_image(const std::string& spec, Notices& notices) {
   ReadOptions options;
   options.frames_only = true;
   MeanImage mean;
+  if (spec.starts_with('@')) mean.files.push_back(parse_address(spec).path.substr(1));
   for (const Address& address : expand_input(spec, options, notices)) {
     const Contents contents = open_input(address, options, notices);
     if (mean.frames > 0 && contents.shape != mean.image.shape) {
@@ -142,7 +143,10 @@ MeanImage read_mean_image(const std::string& spec, Notices& notices) {
                     contents.shape.text(), mean.image.shape.text());
     }
     mean.image.shape = contents.shape;
-    mean.files.push_back(address.path);
+    mean.files = std::move(mean.files) + contents.other_files + std::vector{address.path};
+    for (const Segment& segment : contents.segments) {
+      for (const Piece& piece : segment.pieces) mean.files.push_back(piece.array->layout().address.path);
+    }
     visit_frames(contents, address.text(), [&](std::vector<double>& frame) {
       std::vector<double>& sum = mean.image.values;
       if (mean.frames++ == 0) return sum.swap(frame);

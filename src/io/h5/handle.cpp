@@ -10,6 +10,7 @@ static_assert(std::endian::native == std::endian::little, "pixels are used as th
 namespace {
 
 std::recursive_mutex library_mutex;
+std::array<char, 4096> opened_file{};
 
 }  // namespace
 
@@ -31,6 +32,11 @@ std::unique_lock<std::recursive_mutex> lock() {
 void Handle::drop(hid_t id) noexcept {
   const std::lock_guard held(library_mutex);
   H5Idec_ref(id);
+}
+
+const char* last_opened_file() { return opened_file.data(); }
+void note_opened_file(const std::string& path) {
+  opened_file[path.copy(opened_file.data(), opened_file.size() - 1)] = 0;
 }
 
 std::string last_error() {

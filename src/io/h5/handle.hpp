@@ -18,6 +18,10 @@ void start_library();
 /// starts the library.
 [[nodiscard]] std::unique_lock<std::recursive_mutex> lock();
 
+/// The file that was opened last, for a message where the library crashes on it. Safe in a signal handler.
+const char* last_opened_file();
+void note_opened_file(const std::string& path);
+
 /// The cause of the call that just failed, from the innermost entry of HDF5's error stack.
 std::string last_error();
 

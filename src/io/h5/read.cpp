@@ -95,6 +95,7 @@ std::string text_from(ssize_t (*get)(hid_t, char*, std::size_t), hid_t object) {
 
 Handle open_file(const std::string& path) {
   const auto held = lock();
+  note_opened_file(path);
   const Handle access = own(H5Pcreate(H5P_FILE_ACCESS), "{}", path);
   check(H5Pset_file_locking(access, false, true), "{}", path);
   Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));

@@ -83,6 +83,21 @@ std::string try_to_resume(const Found& found, Decision& decision) {
   return {};
 }
 
+/// The subfiles of no run that the output knows may be those of a virtual result that was renamed.
+void expect_no_other_reader(const std::string& path, const Found& found) {
+  std::set<std::string> runs = runs_with_subfiles(folder_of(path));
+  runs.erase(found.unfinished_run);
+  if (found.published) runs.erase(found.published->target.run);
+  if (runs.empty()) return;
+  for (const std::string& name : list_directory(directory_of(path))) {
+    std::optional<StoredRun> other;
+    attempt([&] { other = read_stored_run(directory_of(path) + "/" + name); });
+    if (other && other->is_virtual() && runs.contains(other->target.run))
+      throw Refused("cannot write {}: {} holds the rows of the virtual result {}; choose another output",
+                    path, folder_of(path), name);
+  }
+}
+
 void expect_vacant(const std::string& path, bool file_exists, bool unfinished) {
   if (unfinished)
     throw Refused("{} has an unfinished run in {}; add --resume to finish it, or --overwrite to start again",
@@ -119,6 +134,7 @@ Decision decide(const std::string& path, const Found& found, const Description& 
                 const OpenOptions& options) {
   if (!options.resume && !options.overwrite)
     expect_vacant(path, found.file_exists, !found.unfinished_run.empty());
+  expect_no_other_reader(path, found);
   Decision decision{Action::start, new_run(path, found, description, options.mode)};
   if (!options.resume) return decision;
   const std::string why = try_to_resume(found, decision);

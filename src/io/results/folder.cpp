@@ -57,6 +57,14 @@ std::vector<std::string> list_subfiles(const Target& target, bool skipped) {
   return names;
 }
 
+std::set<std::string> runs_with_subfiles(const std::string& folder) {
+  std::set<std::string> runs;
+  for (const std::string& name : names_in(folder)) {
+    if (is_subfile(name)) runs.insert(name.substr(0, run_digits));
+  }
+  return runs;
+}
+
 void clear_folder(const std::string& folder, const std::string& kept_run) {
   const std::vector<std::string> names = names_in(folder);
   // The unfinished result goes first: without it, subfiles that a kill leaves behind belong to no run.

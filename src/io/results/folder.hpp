@@ -7,6 +7,8 @@
 //   RUN*.tmp                          a file on its way to one of these names, or to the output's
 #pragma once
 
+#include <set>
+
 #include "io/results/target.hpp"
 
 namespace ringfold::results {
@@ -23,6 +25,7 @@ std::string subfile_name(const Target& target, int rank, Index number, bool skip
 std::string unfinished_run(const std::string& folder);
 
 std::vector<std::string> list_subfiles(const Target& target, bool skipped);
+std::set<std::string> runs_with_subfiles(const std::string& folder);
 
 /// Removes every run's files, but for the subfiles of `kept_run`.
 void clear_folder(const std::string& folder, const std::string& kept_run);

@@ -97,10 +97,12 @@ OutputState check_output(const std::string& path, const Description& description
 void check_output_path(const std::string& path, const OpenOptions& options);
 
 /// The good rows of a part whose checksums hold.
-std::vector<Range> check_part(const Target& target, const Part& part);
+std::vector<Range> check_part(
+    const Target& target, const Part& part, const Heartbeat& heartbeat = [] {});
 
 /// Checks a subfile's rows, makes them safe in the result, deletes the subfile and returns the rows.
 /// The subfiles of a small result go in finish().
-std::vector<Range> merge_subfile(const Target& target, const std::string& name);
+std::vector<Range> merge_subfile(
+    const Target& target, const std::string& name, const Heartbeat& heartbeat = [] {});
 
 }  // namespace ringfold::results

@@ -98,6 +98,7 @@ class RowMaker {
       batch.frames[i].error = fmt::format("its monitor is {:g}", monitor);
     }
     consumer_.add(detector, batch.frames, uses_, heartbeat);
+    source_.confirm(batch);
 
     for (std::size_t i = 0; i < batch.frames.size(); ++i) {
       const Frame& frame = batch.frames[i];
@@ -140,7 +141,7 @@ RankReport describe_rank(const Location& location, const RankWork& work, double 
 
 }  // namespace
 
-bool is_usable_monitor(double value) { return std::isfinite(value) && value != 0; }
+bool is_usable_monitor(double value) { return std::isfinite(value) && value > 0; }
 
 std::vector<RowLabel> run_pass(Team& team, Source& source, Consumer& consumer, const PassPlan& plan,
                                const Observer& observer, Report& report) {

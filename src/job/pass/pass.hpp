@@ -43,6 +43,8 @@ class Source {
   virtual void announce(ByteView frames) = 0;
   /// The oldest part's next frames. An empty batch ends each part.
   virtual io::Batch next() = 0;
+  /// After a batch was consumed, and before its rows count. Throws if its frames cannot be trusted.
+  virtual void confirm(const io::Batch& /*batch*/) {}
   virtual void close() {}
 };
 

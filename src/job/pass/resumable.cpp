@@ -65,8 +65,8 @@ class Run {
     });
     Farm farm = one_by_one(plan.subfiles);
     farm.work.reissue = false;
-    farm.perform = [&](Range, ByteView name, const Heartbeat&) {
-      return to_wire(results::merge_subfile(target_, from_wire<std::string>(name)));
+    farm.perform = [&](Range, ByteView name, const Heartbeat& heartbeat) {
+      return to_wire(results::merge_subfile(target_, from_wire<std::string>(name), heartbeat));
     };
     farm.collect = [&](Range, ByteView rows) {
       merged_ = std::move(merged_) + from_wire<std::vector<Range>>(rows);
@@ -111,8 +111,8 @@ class Run {
     std::vector<results::Part> parts;
     if (team_.from_root([&] { return (parts = output_->parts()).empty(); })) return;
     Farm farm = one_by_one(parts);
-    farm.perform = [&](Range, ByteView part, const Heartbeat&) {
-      return to_wire(results::check_part(target_, from_wire<results::Part>(part)));
+    farm.perform = [&](Range, ByteView part, const Heartbeat& heartbeat) {
+      return to_wire(results::check_part(target_, from_wire<results::Part>(part), heartbeat));
     };
     farm.collect = [&](Range item, ByteView rows) {
       output_->add_checked(parts[item.begin], from_wire<std::vector<Range>>(rows));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "job/pass/inputs.hpp"
 
 namespace ringfold::job {
@@ -16,13 +18,25 @@ class StackSource final : public Source {
     return inputs_.detectors[detector].stack.name_frame(frame);
   }
 
-  void announce(ByteView frames) override { reader_.push(frames); }
-  io::Batch next() override { return reader_.next(); }
+  void announce(ByteView frames) override;
+  io::Batch next() override;
+  /// The places of the frames in a file hold only while it stays as it was when the root opened it.
+  void confirm(const io::Batch& batch) override;
   void close() override { reader_.clear(); }
 
  private:
+  struct Listing {
+    Bytes frames;
+    std::vector<io::SourceFile> files;
+    std::vector<Index> file_of;  ///< For each frame.
+
+    void fields(auto& visit) { visit(frames, files, file_of); }
+  };
+
   Inputs& inputs_;
   io::Reader reader_;
+  std::deque<Listing> listings_;
+  Index frames_confirmed_ = 0;
 };
 
 }  // namespace ringfold::job
