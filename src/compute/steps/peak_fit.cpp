@@ -242,20 +242,18 @@ class PeakFitter::State {
   /// exceeds, and where the correlation is unknown it takes that from the residual too.
   double caution() const {
     const double chi2 = now_.chi2() + rounding_;
-    double factor = chi2 / degrees_of_freedom();
-    if (curve_.sigma.empty()) {
-      // Student's t has longer tails than a normal distribution.
-      const double widening = 1 + (least_significance * least_significance + 1) / (4 * degrees_of_freedom());
-      factor *= widening * widening;
-    } else {
-      factor = std::max(factor, 1.0);
-    }
-    if (curve_.lags > 0) return factor;
+    const double scatter = chi2 / degrees_of_freedom();
+    if (curve_.lags > 0) return std::max(scatter, 1.0);
     const double* const residuals = &now_.columns[now_.count() * size_];
     double neighbours = 0;
     for (Index i = 1; i < curve_.size(); ++i) neighbours += residuals[i - 1] * residuals[i];
     const double correlation = std::clamp(neighbours / chi2, 0.0, 0.7);
-    return factor * (1 + correlation) / (1 - correlation);
+    const double bins_as_one = (1 + correlation) / (1 - correlation);
+    // A scatter that is judged from few independent bins follows Student's t, which has longer tails.
+    const double independent =
+        std::max(degrees_of_freedom() / bins_as_one, std::min(degrees_of_freedom(), 6.0));
+    const double widening = 1 + (least_significance * least_significance + 1) / (4 * independent);
+    return bins_as_one * std::max(scatter * widening * widening, curve_.sigma.empty() ? 0.0 : 1.0);
   }
 
   /// The least significant peak, unless all are significant. A peak is judged with its own shape fixed.

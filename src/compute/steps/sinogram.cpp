@@ -12,22 +12,30 @@ namespace ringfold::steps {
 Sinograms::Sinograms(const Placement& placement)
     : placement_(&placement),
       values_(placement.cells() * block_bins, std::numeric_limits<float>::quiet_NaN()),
-      hits_(values_.size()) {}
+      is_hit_(placement.cells()) {}
 
 Index Sinograms::bytes(const Placement& placement) {
-  return placement.cells() * block_bins * Index{sizeof(float) + sizeof(std::uint16_t)};
+  return placement.cells() * block_bins * Index{sizeof(float)};
 }
 
 void Sinograms::add(Index row, std::span<const float> values) {
   const Index cell = placement_->cell_of_row[row];
   if (cell < 0) return;
   float* const means = &values_[cell * block_bins];
-  std::uint16_t* const hits = &hits_[cell * block_bins];
+  if (!is_hit_[cell]) {
+    is_hit_[cell] = true;
+    std::copy(values.begin(), values.end(), means);
+    return;
+  }
+  std::array<float, block_bins>& counts = repeats_[cell];
   for (std::size_t bin = 0; bin < values.size(); ++bin) {
-    if (std::isnan(values[bin]) || hits[bin] == std::numeric_limits<std::uint16_t>::max()) continue;
-    ++hits[bin];
-    means[bin] = hits[bin] == 1 ? values[bin]
-                                : means[bin] + (values[bin] - means[bin]) / static_cast<float>(hits[bin]);
+    if (std::isnan(values[bin])) continue;
+    if (std::isnan(means[bin])) {
+      means[bin] = values[bin];
+    } else {
+      counts[bin] = std::max(counts[bin], 1.0F) + 1;
+      means[bin] += (values[bin] - means[bin]) / counts[bin];
+    }
   }
 }
 
@@ -37,9 +45,9 @@ void Sinograms::fill_gaps() {
   std::array<Index, block_bins> empty_projections{};
   for (Index angle = 0; angle < angles; ++angle) {
     const Index first = angle * translations * block_bins;
-    std::array<std::uint16_t, block_bins> gaps{};
+    std::array<int, block_bins> gaps{};
     for (Index at = first; at < first + translations * block_bins; at += block_bins) {
-      for (Index bin = 0; bin < block_bins; ++bin) gaps[bin] |= hits_[at + bin] == 0 ? 1 : 0;
+      for (Index bin = 0; bin < block_bins; ++bin) gaps[bin] |= std::isnan(values_[at + bin]) ? 1 : 0;
     }
     for (Index bin = 0; bin < block_bins; ++bin) {
       if (gaps[bin] != 0 && !bridge_gaps(&values_[first + bin], translations, block_bins))

@@ -1,6 +1,8 @@
 // The sinograms of a block of bins. All bins share one geometry, so they lie side by side.
 #pragma once
 
+#include <array>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -37,12 +39,14 @@ class Sinograms {
  private:
   const Placement* placement_;
   codec::AlignedVector<float> values_;
-  std::vector<std::uint16_t> hits_;  ///< For each value.
+  std::vector<bool> is_hit_;  ///< For each cell.
+  /// For each bin of a cell that has had several rows, how many had a value.
+  std::map<Index, std::array<float, block_bins>> repeats_;
 };
 
 /// Filtered back-projection with a ramp filter, as scikit-image's iradon does it. `slice` becomes
 /// [row][column][bin], of translations x translations voxels with the axis at [translations / 2] of each.
 void back_project(const Placement& placement, const Sinograms& sinograms, double axis,
-                  codec::AlignedVector<float>& slice, codec::AlignedVector<float>& scratch);
+                  codec::AlignedVector<float>& slice);
 
 }  // namespace ringfold::steps
