@@ -129,7 +129,8 @@ void add_to_tile(const AngleGroup& angles, Range rows, Range columns, Index size
 
 }  // namespace
 
-void reconstruct(const Placement& placement, const float* sinograms, double axis, float* slice) {
+void reconstruct(const Placement& placement, const float* sinograms, double axis, float* slice,
+                 const Heartbeat& heartbeat) {
   const Index size = placement.translations;
   const Index count = std::ssize(placement.angles_deg);
   // The places on which a voxel can fall. They may reach beyond the scan.
@@ -148,6 +149,7 @@ void reconstruct(const Placement& placement, const float* sinograms, double axis
   codec::AlignedVector<float> filtered;
   const Index end = size - size / 2;
   for (Index first = 0; first < count; first += group) {
+    heartbeat();
     filtered.assign(group * wanted.size() * block_bins, 0);
     AngleGroup angles{.filtered = filtered.data()};
     for (Index i = 0; i < group; ++i) {
@@ -180,9 +182,13 @@ namespace ringfold::steps {
 HWY_EXPORT(reconstruct);
 
 void back_project(const Placement& placement, const Sinograms& sinograms, double axis,
-                  codec::AlignedVector<float>& slice) {
+                  codec::AlignedVector<float>& slice, const Heartbeat& heartbeat) {
   slice.assign(placement.translations * placement.translations * block_bins, 0);
-  HWY_DYNAMIC_DISPATCH(reconstruct)(placement, sinograms.values(), axis, slice.data());
+  HWY_DYNAMIC_DISPATCH(reconstruct)(placement, sinograms.values(), axis, slice.data(), heartbeat);
+  for (Index bin = 0; bin < block_bins; ++bin) {
+    if (!std::isnan(sinograms.values()[bin])) continue;
+    for (std::size_t at = bin; at < slice.size(); at += block_bins) slice[at] = sinograms.empty();
+  }
 }
 
 }  // namespace ringfold::steps

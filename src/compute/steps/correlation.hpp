@@ -24,12 +24,15 @@ struct CorrelationSums {
 
   std::vector<std::int64_t> products;  ///< [lag][bin], from lag 0 up to the longest that has occurred.
 
+  Index slabs = 0;  ///< That were added.
+
   /// `shape` is the output's.
   void add(const matrix::Columns& slab, const std::vector<Index>& shape);
   void add(const CorrelationSums& other);
-  Correlation finish(const std::vector<Index>& shape) const;
+  /// Every node builds the whole matrix, so each of its `slab_count` slabs may have been added several times.
+  Correlation finish(const std::vector<Index>& shape, Index slab_count) const;
 
-  void fields(auto& visit) { visit(products); }
+  void fields(auto& visit) { visit(products, slabs); }
 };
 
 }  // namespace ringfold::steps

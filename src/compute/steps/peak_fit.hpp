@@ -21,6 +21,9 @@ enum class FitStatus {
   peaks_missing = 5,  ///< Some of several peaks are absent or at a limit. The others are good.
 };
 
+inline constexpr const char* fit_status_meaning =
+    "0 good, 1 too few bins, 2 no peak, 3 not converged, 4 centre or width at a limit, 5 some peaks missing";
+
 struct FittedPeak {
   Peak value{missing, missing, missing, missing};
   Peak error{missing, missing, missing, missing};

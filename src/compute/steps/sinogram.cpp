@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "compute/geometry/portable_math.hpp"
 #include "compute/steps/curve.hpp"
@@ -9,8 +10,27 @@
 
 namespace ringfold::steps {
 
-Sinograms::Sinograms(const Placement& placement)
+namespace {
+
+/// A zero counts as measured: a bin that is zero in all rows is also zero in the slice.
+bool is_measured(float value, float empty) {
+  return (value - value == 0) & ((value != empty) | (value == 0));
+}
+
+}  // namespace
+
+float total_of(std::span<const float> values, float empty) {
+  std::array<float, block_bins> sums{};
+  for (std::size_t first = 0; first < values.size(); first += block_bins) {
+    const auto block = values.subspan(first, std::min<std::size_t>(block_bins, values.size() - first));
+    for (std::size_t i = 0; i < block.size(); ++i) sums[i] += is_measured(block[i], empty) ? block[i] : 0;
+  }
+  return static_cast<float>(std::accumulate(sums.begin(), sums.end(), 0.0));
+}
+
+Sinograms::Sinograms(const Placement& placement, float empty)
     : placement_(&placement),
+      empty_(empty),
       values_(placement.cells() * block_bins, std::numeric_limits<float>::quiet_NaN()),
       is_hit_(placement.cells()) {}
 
@@ -24,12 +44,14 @@ void Sinograms::add(Index row, std::span<const float> values) {
   float* const means = &values_[cell * block_bins];
   if (!is_hit_[cell]) {
     is_hit_[cell] = true;
-    std::copy(values.begin(), values.end(), means);
+    std::transform(values.begin(), values.end(), means, [empty = empty_](float value) {
+      return is_measured(value, empty) ? value : std::numeric_limits<float>::quiet_NaN();
+    });
     return;
   }
   std::array<float, block_bins>& counts = repeats_[cell];
   for (std::size_t bin = 0; bin < values.size(); ++bin) {
-    if (std::isnan(values[bin])) continue;
+    if (!is_measured(values[bin], empty_)) continue;
     if (std::isnan(means[bin])) {
       means[bin] = values[bin];
     } else {

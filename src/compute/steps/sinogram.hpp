@@ -16,12 +16,12 @@ inline constexpr Index block_bins = 64;
 
 class Sinograms {
  public:
-  /// Borrows the placement.
-  explicit Sinograms(const Placement& placement);
+  /// Borrows the placement. `empty` is the value of a bin without pixels.
+  Sinograms(const Placement& placement, float empty);
   /// What one of these holds in memory.
   static Index bytes(const Placement& placement);
 
-  /// Up to block_bins values of one row, with NaN for an empty bin. A cell is the mean of its rows.
+  /// Up to block_bins values of one row. A cell is the mean of its rows.
   void add(Index row, std::span<const float> values);
 
   /// Fills each cell that has no value from its neighbours. A bin that is empty in all rows stays NaN.
@@ -35,18 +35,25 @@ class Sinograms {
 
   /// [angle][translation][bin]
   const float* values() const { return values_.data(); }
+  float empty() const { return empty_; }
 
  private:
   const Placement* placement_;
+  float empty_;
   codec::AlignedVector<float> values_;
   std::vector<bool> is_hit_;  ///< For each cell.
   /// For each bin of a cell that has had several rows, how many had a value.
   std::map<Index, std::array<float, block_bins>> repeats_;
 };
 
+/// Of the bins that are not empty.
+float total_of(std::span<const float> values, float empty);
+
 /// Filtered back-projection with a ramp filter, as scikit-image's iradon does it. `slice` becomes
 /// [row][column][bin], of translations x translations voxels with the axis at [translations / 2] of each.
-void back_project(const Placement& placement, const Sinograms& sinograms, double axis,
-                  codec::AlignedVector<float>& slice);
+/// A bin that is empty in all rows is empty in all voxels.
+void back_project(
+    const Placement& placement, const Sinograms& sinograms, double axis, codec::AlignedVector<float>& slice,
+    const Heartbeat& heartbeat = [] {});
 
 }  // namespace ringfold::steps

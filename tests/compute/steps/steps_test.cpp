@@ -118,9 +118,10 @@ TEST(Correlation, IsThatOfTheSharedPixelsInAnyOrderAndStopsAtASector) {
   apart.add(second, shape);
   other.add(first, shape);
   apart.add(other);
+  apart.add(together);  // As from a second node.
   const auto expected = static_cast<float>(0.25 * 0.75 / std::sqrt((1 + 0.0625) * (0.5625 + 0.25)));
-  EXPECT_THAT(together.finish(shape).values, ElementsAre(expected, 0, 0, 0));
-  EXPECT_EQ(apart.finish(shape).values, together.finish(shape).values);
+  EXPECT_THAT(together.finish(shape, 2).values, ElementsAre(expected, 0, 0, 0));
+  EXPECT_EQ(apart.finish(shape, 2).values, together.finish(shape, 2).values);
 }
 
 TEST(Outliers, StudentsTailIsTheTablesValue) {

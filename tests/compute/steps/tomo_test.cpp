@@ -66,13 +66,13 @@ TEST(Slice, HoldsADiscWhereItWasDespiteAirGapsAndAShiftedAxis) {
   constexpr double axis = 21.3;
   const Motors all = motors(size, 60);
   const Placement placement = place_rows(all.translation, all.rotation);
-  Sinograms sinograms(placement);
+  Sinograms sinograms(placement, -1);
   for (Index row = 0; row < placement.cells(); ++row) {
     if (row % 97 == 5 || row / size == 7) continue;
     const double angle = all.rotation[row] * M_PI / 180;
     const double off = static_cast<double>(row % size) - axis - (6 * std::cos(angle) + 3 * std::sin(angle));
     const auto chord = static_cast<float>(2 * std::sqrt(std::max(0.0, 49 - off * off)));
-    for (const float air : {4.0F, 6.0F}) sinograms.add(row, std::array{chord + air, 3 * chord});
+    for (const float air : {4.0F, 6.0F}) sinograms.add(row, std::array{chord + air, 3 * chord, -1.0F});
   }
   sinograms.fill_gaps();
   sinograms.subtract_air();
@@ -86,7 +86,7 @@ TEST(Slice, HoldsADiscWhereItWasDespiteAirGapsAndAShiftedAxis) {
   EXPECT_NEAR(voxel(-3, 6)[0], 1, 0.02);
   EXPECT_NEAR(voxel(-3, 6)[1], 3, 0.06);
   EXPECT_NEAR(voxel(3, -6)[0], 0, 0.04);
-  EXPECT_TRUE(std::isnan(voxel(0, 0)[2]));
+  EXPECT_EQ(voxel(0, 0)[2], -1);
   test::for_each_target([&](const char* target) {
     codec::AlignedVector<float> again;
     back_project(placement, sinograms, axis, again);
