@@ -132,8 +132,10 @@ Handle make_space(std::span<const Index> shape) {
 
 void select(hid_t space, const Selection& selection, H5S_seloper_t operation) {
   const std::vector<hsize_t> stride = sizes(selection.stride);
+  const std::vector<hsize_t> block = sizes(selection.block);
   check(H5Sselect_hyperslab(space, operation, sizes(selection.start).data(),
-                            stride.empty() ? nullptr : stride.data(), sizes(selection.count).data(), nullptr),
+                            stride.empty() ? nullptr : stride.data(), sizes(selection.count).data(),
+                            block.empty() ? nullptr : block.data()),
         "cannot select part of a dataset");
 }
 

@@ -20,11 +20,12 @@ void unlink(hid_t where, const std::string& name);
 /// An empty shape is a scalar.
 Handle make_space(std::span<const Index> shape);
 
-/// `count` elements along each axis from `start`, `stride` apart; an empty stride is all ones.
+/// `count` blocks along each axis from `start`, `stride` apart. An empty stride or block is all ones.
 struct Selection {
   std::vector<Index> start;
   std::vector<Index> count;
   std::vector<Index> stride{};
+  std::vector<Index> block{};
 };
 void select(hid_t space, const Selection& selection, H5S_seloper_t operation = H5S_SELECT_SET);
 /// Whole entries along the first axis of a dataset of this shape.
