@@ -1,1 +1,1 @@
-ringfold_layer(USES io/results io/formats)
+ringfold_layer(USES io/results io/frames)

@@ -1,198 +1,201 @@
+// NPZ and Zarr, which hold the same arrays under the same names.
 #include <algorithm>
-#include <cmath>
+#include <set>
 
 #include "base/file.hpp"
-#include "io/export/exports.hpp"
-#include "io/formats/hyperspy.hpp"
+#include "io/export/writers.hpp"
 #include "io/formats/npy/npz_writer.hpp"
 #include "io/formats/zarr/writer.hpp"
-#include "io/h5/read.hpp"
-#include "io/h5/write.hpp"
 #include "io/results/staged.hpp"
 
 namespace ringfold::exports {
 namespace {
 
-/// An axis, or another one-dimensional array that is held whole.
-struct SmallArray {
+constexpr Index piece_bytes = Index{4} << 20;
+
+/// An entry is what one row, or one point of the scan, adds to an array.
+struct Array {
   std::string name;
-  std::string dimension;
   PixelType type;
-  Bytes values;
-  std::string units{};
+  std::vector<Index> outer_shape;  ///< Counts the entries.
+  std::vector<Index> entry_shape;
+  std::vector<std::string> dimensions;
+  std::string units;
+  std::function<Bytes(Range entries)> read;
 
-  std::vector<Index> shape() const { return {std::ssize(values) / size_of(type)}; }
+  Index entries() const { return product(outer_shape); }
+  Index entry_bytes() const { return product(entry_shape) * size_of(type); }
+  Index entries_in_piece() const { return std::max<Index>(1, piece_bytes / entry_bytes()); }
 };
 
-template <class Values>
-Bytes bytes_of(const Values& values) {
-  const ByteView bytes = std::as_bytes(std::span(values));
-  return {bytes.begin(), bytes.end()};
-}
-
-std::vector<SmallArray> small_arrays(const Request& request) {
-  std::vector<results::RowStatus> status;
-  status.reserve(request.rows.size());
-  for (const Index row : request.rows) status.push_back(request.result.status(row));
-  std::vector<SmallArray> arrays{{"frame", "frame", PixelType::i64, bytes_of(request.rows)},
-                                 {"status", "frame", PixelType::u8, bytes_of(status)}};
-  for (const results::Axis& axis : request.result.pattern().axes) {
-    arrays.push_back({axis.name, axis.name, PixelType::f64, bytes_of(axis.centres), axis.units});
-    const std::string edges = axis.name + "_edges";
-    if (!axis.edges.empty())
-      arrays.push_back({edges, edges, PixelType::f64, bytes_of(axis.edges), axis.units});
-  }
-  return arrays;
-}
-
-Index rows_in_chunk(const results::Column& column, Index rows) {
-  return std::clamp<Index>((Index{4} << 20) / column.bytes(), 1, rows);
-}
-
-Bytes read_chunk(const Request& request, const results::Column& column, Index first) {
-  const std::span<const Index> rest = request.rows.subspan(first);
-  Bytes chunk;
-  request.result.read_rows(
-      column, rest.first(rows_in_chunk(column, std::ssize(rest))), column.type,
-      [&](Range, ByteView values) { chunk.insert(chunk.end(), values.begin(), values.end()); });
-  return chunk;
-}
-
-void write_zarr_column(const Request& request, const results::Column& column, const std::string& folder) {
-  const Index rows = std::ssize(request.rows);
-  const Index chunk_rows = rows_in_chunk(column, rows);
-  std::vector<std::string> dimensions{"frame"};
-  for (const results::Axis& axis : request.result.pattern().axes) dimensions.push_back(axis.name);
-  io::ZarrWriter writer(fmt::format("{}/{}", folder, file_name_of(column.path)),
-                        {column.shape_with(rows), column.shape_with(chunk_rows), column.type});
-  writer.create({{"_ARRAY_DIMENSIONS", dimensions}});  // xarray's name for them.
-  for (Index first = 0; first < rows; first += chunk_rows)
-    writer.write_chunk(first / chunk_rows, read_chunk(request, column, first));
-}
-
-/// HyperSpy calibrates an axis by an offset and a scale; positions that are uneven keep their numbers.
-io::SignalAxis signal_axis(const results::Axis& axis, Index size, bool navigate, const std::string& unnamed) {
-  const std::optional<double> step = results::even_step(axis);
-  if (!step) return {unnamed, size, navigate};
-  return {results::axis_name(axis), size, navigate, axis.centres[0], *step, axis.units};
-}
-
-/// The rows of a signal in C order, -1 for a point that has none, and its axes.
-struct SignalPlan {
-  std::vector<Index> rows;
-  io::Signal signal;
-};
-
-SignalPlan plan_signal(const Request& request) {
-  const results::Result& result = request.result;
-  const results::Scan& scan = result.scan();
-  const std::span<const Index> rows = request.rows;
-  SignalPlan plan{{rows.begin(), rows.end()}, {result.title(), {}}};
-  std::vector<io::SignalAxis>& axes = plan.signal.axes;
-  if (!scan.shape.empty() && std::ssize(rows) == result.rows() && rows.front() == 0) {
-    plan.rows = result.rows_by_point();
-    for (std::size_t axis = 0; axis < scan.shape.size(); ++axis)
-      axes.push_back(signal_axis(scan.axes[axis], scan.shape[axis], true, fmt::format("scan axis {}", axis)));
-  } else if (rows.size() > 1) {
-    axes.push_back({"frame", std::ssize(rows), true, static_cast<double>(rows[0]),
-                    static_cast<double>(rows[1] - rows[0])});
-  }
-  for (const results::Axis& axis : result.pattern().axes)
-    axes.push_back(signal_axis(axis, std::ssize(axis.centres), false, "bin"));
-  return plan;
-}
-
-/// Lays a signal's array out, and returns its place in the file.
-Index reserve_signal(hid_t file, const std::string& path, const io::Signal& signal) {
+/// Rows as they are listed, or in the shape of the scan.
+struct Arrangement {
+  std::string prefix;
   std::vector<Index> shape;
-  shape.reserve(signal.axes.size());
-  for (const io::SignalAxis& axis : signal.axes) shape.push_back(axis.size);
-  return h5::offset_of(h5::reserve(file, path, PixelType::f32, shape));
-}
+  std::vector<std::string> dimensions;
+  std::vector<Index> rows;
+};
 
-/// HyperSpy keeps the variance as a signal of its own, within the metadata.
-std::string add_variance_groups(hid_t file) {
-  const std::string signal = directory_of(io::signal_array);
-  h5::check(H5Ocopy(file, signal.c_str(), file, "variance", H5P_DEFAULT, H5P_DEFAULT),
-            "cannot add the variance");
-  std::string path = signal;
-  for (const char* name : {"/metadata", "/Signal", "/Noise_properties"}) {
-    path += name;
-    if (!h5::try_open(file, path).valid()) h5::create_group(file, path);
+class ArrayList {
+ public:
+  explicit ArrayList(const Export& job)
+      : result_(job.result), listed_{"", {std::ssize(job.rows)}, {"frame"}, job.rows} {
+    for (const results::Column& column : result_.columns()) add_column(listed_, column);
+    for (const results::Column& column : result_.quantities()) add_column(listed_, column);
+    std::vector<results::RowStatus> status;
+    status.reserve(job.rows.size());
+    for (const Index row : job.rows) status.push_back(result_.status(row));
+    add("frame", PixelType::i64, job.rows, listed_.shape, {"frame"});
+    add("status", PixelType::u8, std::move(status), listed_.shape, {"frame"});
+    add_pattern_axes("");
+    const std::vector<results::Series> counters = result_.counters();
+    if (job.is_whole_scan()) add_map(counters);
+    for (const results::Series& counter : counters) add_counter(listed_, counter);
   }
-  path += "/_sig_variance";
-  h5::link(h5::open(file, "variance"), file, path);
-  h5::unlink(file, "variance");
-  return path + "/data";
-}
+  ArrayList(const ArrayList&) = delete;
+  ArrayList& operator=(const ArrayList&) = delete;
 
-void fill_signal(File& file, Index offset, const results::Result& result, const results::Column& column,
-                 std::span<const Index> rows, bool squared) {
-  std::vector<float> block;
-  while (!rows.empty()) {
-    const Index count = std::find(rows.begin(), rows.end(), -1) - rows.begin();
-    if (count == 0) {
-      block.assign(column.elements(), NAN);
-      file.write(offset, std::as_bytes(std::span(block)));
+  const std::vector<Array>& arrays() const { return arrays_; }
+
+ private:
+  /// Motors and counters are named by the user. Zarr makes a folder of each name, beside its own dot files.
+  std::string free_name(const std::string& prefix, std::string name) const {
+    if (name.starts_with('.')) name[0] = '_';
+    std::string free = prefix + name;
+    auto clashes = [&](const Array& array) {
+      return array.name == free || array.name.starts_with(free + "/");
+    };
+    for (int number = 2; std::any_of(arrays_.begin(), arrays_.end(), clashes); ++number)
+      free = fmt::format("{}{}_{}", prefix, name, number);
+    return free;
+  }
+
+  template <class Value>
+  void add(const std::string& name, PixelType type, std::vector<Value> values,
+           const std::vector<Index>& shape, const std::vector<std::string>& dimensions,
+           const std::string& units = {}) {
+    auto read = [values = std::move(values)](Range entries) {
+      const ByteView bytes = std::as_bytes(std::span(values).subspan(entries.begin, entries.size()));
+      return Bytes(bytes.begin(), bytes.end());
+    };
+    arrays_.push_back({name, type, shape, {}, dimensions, units, std::move(read)});
+  }
+
+  void add_axis(const std::string& name, const std::vector<double>& values, const std::string& units) {
+    add(name, PixelType::f64, values, {std::ssize(values)}, {file_name_of(name)}, units);
+  }
+
+  void add_pattern_axes(const std::string& prefix) {
+    for (const results::Axis& axis : result_.pattern().axes) {
+      add_axis(prefix + axis.name, axis.centres, axis.units);
+      if (!axis.edges.empty()) add_axis(prefix + axis.name + "_edges", axis.edges, axis.units);
     }
-    result.read_rows(column, rows.first(count), PixelType::f32, [&](Range positions, ByteView values) {
-      const auto* first = reinterpret_cast<const float*>(values.data());
-      block.assign(first, first + values.size() / sizeof(float));
-      for (float& value : block) value *= squared ? value : 1;
-      file.write(offset + positions.begin * column.elements() * 4, std::as_bytes(std::span(block)));
-    });
-    offset += std::max<Index>(count, 1) * column.elements() * 4;
-    rows = rows.subspan(std::max<Index>(count, 1));
+  }
+
+  void add_counter(const Arrangement& order, const results::Series& counter) {
+    add(free_name(order.prefix, counter.name), PixelType::f64, values_at(counter, order.rows), order.shape,
+        order.dimensions, counter.units);
+  }
+
+  void add_column(const Arrangement& order, const results::Column& column) {
+    const std::string name = result_.name_of(column);
+    const std::vector<results::Axis>& axes = result_.pattern().axes;
+    std::vector<std::string> dimensions = order.dimensions;
+    for (std::size_t axis = 0; axis < column.shape.size(); ++axis) {
+      const bool is_shared =
+          name.find('/') == std::string::npos || (axis == 0 && result_.has_sectors(column));
+      dimensions.push_back(is_shared ? axes.at(axis).name : "peak");
+    }
+    auto read = [this, &order, &column](Range entries) {
+      Bytes bytes;
+      result_.read_rows(
+          column, std::span(order.rows).subspan(entries.begin, entries.size()), column.type,
+          [&](Range, ByteView values) { bytes.insert(bytes.end(), values.begin(), values.end()); });
+      return bytes;
+    };
+    arrays_.push_back({order.prefix + name, column.type, order.shape, column.shape, dimensions,
+                       result_.units_of(column), read});
+  }
+
+  /// Here the map is a second copy of the rows, so the undivided sums are left out of it.
+  void add_map(const std::vector<results::Series>& counters) {
+    const results::Scan scan = result_.scan_on_motors();
+    add("scan_shape", PixelType::i64, scan.shape, {std::ssize(scan.shape)}, {"scan_axis"});
+    mapped_ = {"map/", scan.shape, {}, result_.rows_by_point()};
+    add_pattern_axes(mapped_.prefix);
+    std::set<std::string> motors;
+    for (const results::Axis& axis : scan.axes) {
+      if (axis.centres.empty()) {
+        mapped_.dimensions.push_back(fmt::format("scan_axis_{}", mapped_.dimensions.size()));
+        continue;
+      }
+      motors.insert(axis.name);
+      add_axis(free_name(mapped_.prefix, axis.name), axis.centres, axis.units);
+      mapped_.dimensions.push_back(file_name_of(arrays_.back().name));
+    }
+    for (const char* name : {"I", "I_errors"}) {
+      if (const results::Column* column = result_.find(name)) add_column(mapped_, *column);
+    }
+    for (const results::Column& column : result_.quantities()) add_column(mapped_, column);
+    for (const results::Series& counter : counters) {
+      if (!motors.contains(counter.name)) add_counter(mapped_, counter);
+    }
+  }
+
+  const results::Result& result_;
+  Arrangement listed_;
+  Arrangement mapped_;
+  std::vector<Array> arrays_;
+};
+
+/// A chunk is whole along the last outer axes, and cut along the one before them: its entries are
+/// consecutive.
+void write_zarr_array(const std::string& folder, const Array& array) {
+  const std::vector<Index>& outer = array.outer_shape;
+  std::vector<Index> chunk(outer.size(), 1);
+  Index in_chunk = 1;
+  Index in_line = 1;  // Entries from one end of the axis that is cut to the other.
+  for (std::size_t axis = outer.size(); axis-- > 0 && in_chunk == in_line;) {
+    chunk[axis] = std::clamp<Index>(array.entries_in_piece() / in_chunk, 1, outer[axis]);
+    in_chunk *= chunk[axis];
+    in_line *= outer[axis];
+  }
+  for (std::size_t slash = 0; (slash = array.name.find('/', slash + 1)) != std::string::npos;)
+    io::create_zarr_group(folder + "/" + array.name.substr(0, slash), io::ZarrLayout{}.version);
+  io::ZarrWriter writer(folder + "/" + array.name,
+                        {outer + array.entry_shape, chunk + array.entry_shape, array.type});
+  io::Attributes attributes{{"_ARRAY_DIMENSIONS", array.dimensions}};  // xarray's name for them.
+  if (!array.units.empty()) attributes.emplace_back("units", array.units);
+  writer.create(attributes);
+  Index number = 0;
+  for (Index line = 0; line < array.entries(); line += in_line) {
+    for (Index first = line; first < line + in_line; first += in_chunk)
+      writer.write_chunk(number++, array.read({first, std::min(first + in_chunk, line + in_line)}));
   }
 }
 
 }  // namespace
 
-void write_npz(const Request& request) {
-  results::StagedOutput output({request.path, request.overwrite, {request.result.path()}});
-  std::vector<io::NpzArray> arrays;
-  for (const results::Column& column : request.result.columns()) {
-    arrays.push_back({file_name_of(column.path), column.type, column.shape_with(std::ssize(request.rows)),
-                      [&](Index first) { return read_chunk(request, column, first); }});
+void write_npz(const Export& job) {
+  results::StagedOutput output(job.destination(job.request.output));
+  const ArrayList list(job);
+  std::vector<io::NpzArray> members;
+  for (const Array& array : list.arrays()) {
+    auto read = [&array](Index offset) {
+      const Index first = offset / array.entry_bytes();
+      return array.read({first, std::min(array.entries(), first + array.entries_in_piece())});
+    };
+    members.push_back({array.name, array.type, array.outer_shape + array.entry_shape, read});
   }
-  for (const SmallArray& array : small_arrays(request))
-    arrays.push_back({array.name, array.type, array.shape(), [array](Index) { return array.values; }});
-  io::write_npz(output.path(), arrays);
+  io::write_npz(output.path(), members);
   output.commit();
 }
 
-void write_zarr(const Request& request) {
-  results::StagedOutput output({request.path, request.overwrite, {request.result.path()}});
+void write_zarr(const Export& job) {
+  results::StagedOutput output(job.destination(job.request.output));
   io::create_zarr_group(output.path(), io::ZarrLayout{}.version);
-  for (const results::Column& column : request.result.columns())
-    write_zarr_column(request, column, output.path());
-  for (const SmallArray& array : small_arrays(request)) {
-    io::ZarrWriter writer(fmt::format("{}/{}", output.path(), array.name),
-                          {array.shape(), array.shape(), array.type});
-    io::Attributes attributes{{"_ARRAY_DIMENSIONS", std::vector{array.dimension}}};
-    if (!array.units.empty()) attributes.emplace_back("units", array.units);
-    writer.create(attributes);
-    writer.write_chunk(0, array.values);
-  }
-  output.commit();
-}
-
-void write_hspy(const Request& request) {
-  const results::Result& result = request.result;
-  const results::Column* errors = result.find("I_errors");
-  const SignalPlan plan = plan_signal(request);
-  results::StagedOutput output({request.path, request.overwrite, {result.path()}});
-  Index intensity_offset = 0;
-  Index variance_offset = 0;
-  h5::create_file(output.path(), [&](hid_t file) {
-    io::write_hspy_groups(file, plan.signal);
-    if (errors != nullptr) variance_offset = reserve_signal(file, add_variance_groups(file), plan.signal);
-    intensity_offset = reserve_signal(file, io::signal_array, plan.signal);
-  });
-  File file(output.path(), File::Mode::update);
-  fill_signal(file, intensity_offset, result, result.columns()[0], plan.rows, false);
-  if (errors != nullptr) fill_signal(file, variance_offset, result, *errors, plan.rows, true);
-  file.close();
+  const ArrayList list(job);
+  for (const Array& array : list.arrays()) write_zarr_array(output.path(), array);
   output.commit();
 }
 

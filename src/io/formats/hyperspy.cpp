@@ -9,6 +9,7 @@ namespace {
 struct Group {
   std::string path;
   Attributes attributes{};
+  std::vector<double> positions{};
 };
 
 /// Parents come before their children.
@@ -25,13 +26,11 @@ std::vector<Group> groups_of(const Signal& signal, const std::string& format) {
     const SignalAxis& axis = signal.axes[i];
     // HyperSpy's spelling of None.
     const std::string units = axis.units.empty() ? "_None_" : axis.units;
-    groups.push_back({fmt::format("{}/axis-{}", top, i),
-                      {{"name", axis.name},
-                       {"size", axis.size},
-                       {"navigate", axis.navigate},
-                       {"offset", axis.offset},
-                       {"scale", axis.scale},
-                       {"units", units}}});
+    Attributes attributes{{"name", axis.name}, {"navigate", axis.navigate}, {"units", units}};
+    if (axis.positions.empty())
+      attributes.insert(attributes.end(),
+                        {{"size", axis.size}, {"offset", axis.offset}, {"scale", axis.scale}});
+    groups.push_back({fmt::format("{}/axis-{}", top, i), attributes, axis.positions});
   }
   return groups;
 }
@@ -55,6 +54,7 @@ void write_hspy_groups(hid_t file, const Signal& signal) {
     for (const auto& [name, value] : group.attributes) {
       std::visit(SetAttribute{made.valid() ? hid_t{made} : file, name}, value);
     }
+    if (!group.positions.empty()) h5::write_numbers(made, "axis", group.positions);
   }
 }
 

@@ -5,7 +5,7 @@
 
 namespace ringfold::io {
 
-/// Point i lies at offset + i x scale.
+/// Point i lies at offset + i x scale, unless `positions` lists the points.
 struct SignalAxis {
   std::string name;
   Index size = 0;
@@ -13,6 +13,7 @@ struct SignalAxis {
   double offset = 0;
   double scale = 1;
   std::string units{};
+  std::vector<double> positions{};  ///< Only in HDF5.
 };
 
 struct Signal {

@@ -3,6 +3,7 @@
 #include "base/failure.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "io/results/damage.hpp"
 #include "io/results/folder.hpp"
 #include "io/results/identity.hpp"
 #include "io/results/lock.hpp"
@@ -50,7 +51,7 @@ std::string obstacle(const StoredRun& before, const StoredRun& now) {
 }
 
 /// Turns the decision to start into one to go on, or returns why it cannot.
-std::string try_to_resume(const Found& found, Decision& decision) {
+std::string try_to_resume(const std::string& path, const Found& found, Decision& decision) {
   Target& target = decision.run.target;
   if (found.unfinished) {
     if (std::string why = obstacle(*found.unfinished, decision.run); !why.empty()) return why;
@@ -76,7 +77,12 @@ std::string try_to_resume(const Found& found, Decision& decision) {
   } else if (found.published) {
     if (std::string why = identity_changes(found.published->identity, decision.run.identity); !why.empty())
       return why;
-    decision.action = Action::nothing;
+    const std::string damage = find_damage(path);
+    decision.action = damage.empty() ? Action::nothing : Action::rebuild;
+    if (damage.empty()) return {};
+    // Subfiles are checked row by row, so only the damaged rows of a virtual result are made again.
+    if (!found.published->is_virtual() || !decision.run.is_virtual()) return damage;
+    target.run = found.published->target.run;
   } else if (found.file_exists) {
     return "it is not a result of ringfold, or is damaged";
   }
@@ -137,7 +143,7 @@ Decision decide(const std::string& path, const Found& found, const Description& 
   expect_no_other_reader(path, found);
   Decision decision{Action::start, new_run(path, found, description, options.mode)};
   if (!options.resume) return decision;
-  const std::string why = try_to_resume(found, decision);
+  const std::string why = try_to_resume(path, found, decision);
   if (why.empty()) return decision;
   if (options.overwrite) return {Action::start, new_run(path, found, description, options.mode)};
   throw Refused("cannot resume {}: {}. Go back to what it was begun with, or use --overwrite", path, why);

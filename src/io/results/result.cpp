@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "io/h5/read.hpp"
 #include "io/h5/write.hpp"
+#include "io/results/damage.hpp"
 #include "io/results/folder.hpp"
 #include "io/results/scan_map.hpp"
 #include "io/results/stored_run.hpp"
@@ -16,34 +17,44 @@
 namespace ringfold::results {
 namespace {
 
-/// The columns of one pattern, and the entry or subentry that holds them.
-struct Group {
-  std::string name;
-  std::string path;
-  std::vector<Column> columns{};
-};
+std::string entry_of(const std::string& output) { return output.empty() ? "/entry" : "/entry/" + output; }
 
-std::vector<Group> groups_of(const Target& target) {
-  std::vector<Group> groups;
+std::vector<std::string> outputs_of(const Target& target) {
+  std::vector<std::string> names;
   for (const Column& column : target.columns) {
-    const std::string path = directory_of(directory_of(column.path));
-    if (groups.empty() || groups.back().path != path)
-      groups.push_back({path == "/entry" ? "" : file_name_of(path), path});
-    groups.back().columns.push_back(column);
+    if (!column.path.ends_with("/data/I")) continue;
+    const std::string entry = directory_of(directory_of(column.path));
+    names.push_back(entry == "/entry" ? "" : file_name_of(entry));
   }
-  return groups;
+  return names;
 }
 
-Group pick_group(const std::string& path, const std::vector<Group>& groups, const std::string& name) {
-  std::vector<std::string> names;
-  for (const Group& group : groups) {
-    if (group.name == name) return group;
-    if (!group.name.empty()) names.push_back(group.name);
-  }
-  if (name.empty()) return groups.at(0);
+std::string pick_output(const std::string& path, std::vector<std::string> names, const std::string& name) {
+  if (std::find(names.begin(), names.end(), name) != names.end()) return name;
+  if (name.empty() && !names.empty()) return names[0];
+  std::erase(names, "");
   throw Refused("{} has no output named {}; {}", path, in_quotes(name),
                 names.empty() ? "it has only one, so leave the name out" : "it has " + join(names, ", "));
 }
+
+/// The output that a column belongs to.
+std::string owner_of(const Column& column, const std::vector<std::string>& outputs) {
+  for (const std::string& name : outputs) {
+    if (!name.empty() && column.path.starts_with(entry_of(name) + "/")) return name;
+  }
+  return {};
+}
+
+/// Empty where it is not an HDF5 file.
+h5::Handle try_open_file(const std::string& path) {
+  try {
+    return h5::open_file(path);
+  } catch (const Refused&) {
+    return {};
+  }
+}
+
+bool is_reduction(hid_t file) { return file >= 0 && h5::number_attribute(file, "ringfold_reduce_version"); }
 
 StoredRun expect_result(const std::string& path) {
   if (!file_exists(path)) {
@@ -58,6 +69,7 @@ StoredRun expect_result(const std::string& path) {
 /// An axis for each dimension of an NXdata group's signal; one named "." has no centres.
 std::vector<Axis> read_axes(hid_t group, std::span<const Index> shape) {
   const std::vector<std::string> names = h5::strings_attribute(group, "axes");
+  if (names.empty()) return std::vector<Axis>(shape.size());
   if (names.size() != shape.size()) throw Refused("{} has lost its axes", h5::name_of(group));
   std::vector<Axis> axes(shape.size());
   for (std::size_t index = 0; index < axes.size(); ++index) {
@@ -74,46 +86,188 @@ std::vector<Axis> read_axes(hid_t group, std::span<const Index> shape) {
   return axes;
 }
 
-Scan read_scan(hid_t entry, std::size_t row_dimensions) {
+/// From the twin that the map has of this column.
+Scan read_scan(hid_t entry, const Column& column) {
   const h5::Handle map = h5::try_open(entry, "map");
   if (!map.valid()) return {};
-  const std::vector<Index> shape = h5::shape_of(h5::open(map, "I"));
-  if (shape.size() <= row_dimensions) return {};
-  Scan scan{shape, h5::number_attribute(map, "zigzag").value_or(0) != 0, read_axes(map, shape)};
-  scan.shape.resize(shape.size() - row_dimensions);
+  const std::vector<Index> shape = h5::shape_of(h5::open(map, file_name_of(column.path)));
+  if (shape.size() <= column.shape.size()) return {};
+  Scan scan;
+  scan.zigzag = h5::number_attribute(map, "zigzag").value_or(0) != 0;
+  scan.shape.assign(shape.begin(), shape.end() - std::ssize(column.shape));
+  scan.axes = read_axes(map, shape);
   scan.axes.resize(scan.shape.size());
   limits::product(scan.shape, limits::frames, h5::name_of(map) + ": points");
   return scan;
 }
 
+std::vector<double> read_for_each_row(hid_t dataset, Index rows) {
+  std::vector<double> values = h5::read_numbers(dataset, rows);
+  if (std::ssize(values) != rows) throw Refused("{} does not fit the data", h5::name_of(dataset));
+  return values;
+}
+
 }  // namespace
 
-Result::Result(const std::string& path, const std::string& name) : path_(path) {
-  const StoredRun run = expect_result(path);
-  const Group group = pick_group(path, groups_of(run.target), name);
-  file_ = h5::open_file(path);
-  columns_ = group.columns;
+Result::Result(const std::string& path, const std::string& name, Accept accept)
+    : path_(path),
+      file_(file_status(path).value_or(FileStatus{}).is_regular ? try_open_file(path) : h5::Handle()) {
+  if (accept == Accept::reductions_too && is_reduction(file_)) {
+    outputs_ = {pick_output(path, {""}, name)};
+    open_reduction();
+  } else {
+    open_patterns(name);
+  }
+}
+
+void Result::open_patterns(const std::string& name) {
+  const StoredRun run = expect_result(path_);
+  outputs_ = outputs_of(run.target);
+  pattern_.name = pick_output(path_, outputs_, name);
+  entry_ = entry_of(pattern_.name);
+  for (const Column& column : run.target.columns) {
+    if (owner_of(column, outputs_) != pattern_.name) continue;
+    (directory_of(column.path) == entry_ + "/data" ? columns_ : quantities_).push_back(column);
+  }
+  if (columns_.empty()) throw Refused("{} has lost its intensities", path_);
   status_ = read_statuses(file_);
-  const h5::Handle entry = h5::open(file_, group.path);
-  pattern_.name = group.name;
+  const h5::Handle entry = h5::open(file_, entry_);
   pattern_.axes = read_axes(h5::open(entry, "data"), columns_[0].shape_with(rows()));
   pattern_.axes.erase(pattern_.axes.begin());
-  for (const Axis& axis : pattern_.axes) {
-    if (axis.centres.empty()) throw Refused("{} has lost its axes", path);
-  }
+  auto is_lost = [](const Axis& axis) { return axis.centres.empty(); };
+  if (pattern_.axes.empty() || std::any_of(pattern_.axes.begin(), pattern_.axes.end(), is_lost))
+    throw Refused("{} has lost its axes", path_);
   pattern_.empty = h5::number_at(entry, "reduction/empty_bin_value").value_or(0);
   wavelength_m_ = h5::number_at(entry, "instrument/monochromator/wavelength").value_or(std::nan("")) * 1e-10;
-  scan_ = read_scan(entry, pattern_.axes.size());
+  scan_ = read_scan(entry, columns_[0]);
+}
+
+void Result::open_reduction() {
+  for (const char* name : {"frame-sum", "annular", "com"}) {
+    const std::string path = fmt::format("/entry/data/{}", name);
+    const h5::Handle dataset = h5::try_open(file_, path);
+    if (!h5::is_dataset(dataset)) continue;
+    const std::vector<Index> shape = h5::shape_of(dataset);
+    if (shape.empty() || shape.size() > 2 || (rows() > 0 && shape[0] != rows()) ||
+        limits::product(shape, INT64_MAX, h5::name_of(dataset) + ": values") == 0) {
+      throw Refused("{} is damaged", h5::name_of(dataset));
+    }
+    status_.resize(limits::check(shape[0], limits::frames, path_ + ": rows"), RowStatus::good);
+    quantities_.push_back({path, PixelType::f64, {shape.begin() + 1, shape.end()}});
+    limits::check(quantities_.back().elements(), limits::bins, path_ + ": values of a frame");
+  }
+  if (h5::try_open(file_, status_path).valid() && rows() > 0) {
+    std::vector<RowStatus> stored = read_statuses(file_);
+    if (stored.size() == status_.size()) status_ = std::move(stored);
+  }
+  wavelength_m_ = std::nan("");
+  if (!quantities_.empty()) scan_ = read_scan(h5::open(file_, entry_), quantities_[0]);
 }
 
 std::string Result::title() const {
   return file_name_of(path_) + (pattern_.name.empty() ? "" : ": ") + pattern_.name;
 }
 
+void Result::expect_sound(std::span<const Index> rows) const {
+  const std::string damage = has_pattern() ? find_damage(path_, rows) : "";
+  if (damage.empty()) return;
+  throw Refused("cannot use {}: {}. Restore it, with its .parts folder if it has one, or integrate again",
+                path_, damage);
+}
+
+std::vector<Series> Result::series() const {
+  std::vector<Series> all;
+  const h5::Handle frames = h5::try_open(file_, "/entry/frames");
+  for (const std::string& name : frames.valid() ? h5::children(frames) : std::vector<std::string>{}) {
+    if (name == "status" || name == "files" || name == "file" || name == "index") continue;
+    const h5::Handle dataset = h5::try_open(frames, name);
+    if (!h5::is_dataset(dataset) || h5::shape_of(dataset) != std::vector{rows()}) continue;
+    all.push_back(
+        {name, h5::string_attribute(dataset, "units").value_or(""), read_for_each_row(dataset, rows())});
+  }
+  return all;
+}
+
+std::vector<double> Result::monitor() const {
+  const h5::Handle dataset = h5::try_open(file_, entry_ + "/monitor/data");
+  return dataset.valid() ? read_for_each_row(dataset, rows()) : std::vector<double>{};
+}
+
+std::vector<Series> Result::counters() const {
+  std::vector<Series> all = series();
+  auto add = [&](Series more, bool first) {
+    auto has_name = [&](const Series& other) { return other.name == more.name; };
+    if (std::none_of(all.begin(), all.end(), has_name))
+      all.insert(first ? all.begin() : all.end(), std::move(more));
+  };
+  // Where a motor was also copied for each frame, those are its measured positions, and they are kept.
+  for (std::size_t index = scan_.shape.size(); index-- > 0;) {
+    const Axis& axis = scan_.axes[index];
+    if (axis.centres.empty()) continue;
+    Series motor{axis.name, axis.units, std::vector<double>(rows())};
+    for (Index row = 0; row < rows(); ++row) motor.values[row] = axis.centres[index_along(scan_, index, row)];
+    add(std::move(motor), true);
+  }
+  if (std::vector<double> values = monitor(); !values.empty()) add({"monitor", "", std::move(values)}, false);
+  return all;
+}
+
+Sources Result::sources() const {
+  const h5::Handle names = h5::try_open(file_, "/entry/frames/files");
+  if (!names.valid()) return {};
+  auto whole_numbers = [&](const char* path) {
+    std::vector<Index> values(rows());
+    h5::read_box(h5::open(file_, path), std::array<Index, 1>{}, std::array{rows()}, PixelType::i64,
+                 std::as_writable_bytes(std::span(values)));
+    return values;
+  };
+  Sources sources{h5::read_strings(names), whole_numbers("/entry/frames/file"),
+                  whole_numbers("/entry/frames/index")};
+  for (const Index file : sources.file) {
+    if (file < 0 || file >= std::ssize(sources.files))
+      throw Refused("{} has lost the names of its sources", path_);
+  }
+  return sources;
+}
+
+std::string Result::name_of(const Column& column) const {
+  const std::string name = column.path.substr(std::min(entry_.size() + 1, column.path.size()));
+  return name.starts_with("data/") ? file_name_of(name) : name;
+}
+
+std::string Result::units_of(const Column& column) const {
+  return h5::string_attribute(h5::open(file_, column.path), "units").value_or("");
+}
+
 const Column* Result::find(const std::string& name) const {
-  const auto found = std::find_if(columns_.begin(), columns_.end(),
-                                  [&](const Column& column) { return file_name_of(column.path) == name; });
-  return found == columns_.end() ? nullptr : &*found;
+  for (const auto* list : {&columns_, &quantities_}) {
+    for (const Column& column : *list) {
+      if (name_of(column) == name || column.path == name || column.path == entry_ + "/" + name)
+        return &column;
+    }
+  }
+  return nullptr;
+}
+
+const Column& Result::expect(const std::string& name) const {
+  if (const Column* column = find(name)) return *column;
+  std::vector<std::string> names;
+  for (const auto* list : {&columns_, &quantities_}) {
+    for (const Column& column : *list) {
+      if (!column.path.ends_with("_errors")) names.push_back(name_of(column));
+    }
+  }
+  throw Refused("{} has no quantity named {}; it has {}", title(), in_quotes(name),
+                names.empty() ? "none for each frame" : join(names, ", "));
+}
+
+bool Result::has_sectors(const Column& column) const {
+  return pattern_.axes.size() == 2 && !column.shape.empty() &&
+         column.shape[0] == std::ssize(pattern_.axes[0].centres);
+}
+
+std::vector<double> Result::numbers(const std::string& name) const {
+  return h5::read_numbers(h5::open(file_, entry_ + "/" + name), limits::bins);
 }
 
 void Result::read_rows(const Column& column, std::span<const Index> rows, PixelType type,
@@ -128,10 +282,28 @@ void Result::read_rows(const Column& column, std::span<const Index> rows, PixelT
     block.resize((end - begin) * row_bytes);
     for (Index first = begin, count = 0; first < end; first += count) {
       count = 1;
-      while (first + count < end && rows[first + count] == rows[first] + count) ++count;
-      const h5::Selection box = h5::rows_of(shape, {rows[first], rows[first] + count});
-      h5::read_box(dataset, box.start, box.count, type,
-                   std::span(block).subspan((first - begin) * row_bytes, count * row_bytes));
+      if (rows[first] < 0) {
+        with_pixel_type(type, [&](auto zero) {
+          using Value = decltype(zero);
+          std::fill_n(reinterpret_cast<Value*>(&block[(first - begin) * row_bytes]), column.elements(),
+                      std::numeric_limits<Value>::quiet_NaN());
+        });
+        continue;
+      }
+      // The backward lines of a zigzag are read forwards, in one piece, and then turned round.
+      const Index step = first + 1 < end && rows[first + 1] >= 0 && rows[first + 1] < rows[first] ? -1 : 1;
+      while (first + count < end && rows[first + count] >= 0 &&
+             rows[first + count] == rows[first] + step * count)
+        ++count;
+      const Index lowest = std::min(rows[first], rows[first + count - 1]);
+      const h5::Selection box = h5::rows_of(shape, {lowest, lowest + count});
+      const std::span<std::byte> piece =
+          std::span(block).subspan((first - begin) * row_bytes, count * row_bytes);
+      h5::read_box(dataset, box.start, box.count, type, piece);
+      for (Index index = 0; step < 0 && index < count / 2; ++index) {
+        std::swap_ranges(piece.begin() + index * row_bytes, piece.begin() + (index + 1) * row_bytes,
+                         piece.end() - (index + 1) * row_bytes);
+      }
     }
     visit({begin, end}, block);
   }
@@ -159,6 +331,12 @@ std::vector<double> Result::row(const Column& column, Index row) const {
   return copy;
 }
 
+Scan Result::scan_on_motors() const {
+  Scan scan = scan_;
+  if (scan.shape.size() > 1) find_motors(scan, series());
+  return scan;
+}
+
 std::vector<Index> Result::rows_by_point() const {
   std::vector<Index> by_point(points_of(scan_), -1);
   for (Index row = 0; row < std::min(rows(), std::ssize(by_point)); ++row)
@@ -166,12 +344,25 @@ std::vector<Index> Result::rows_by_point() const {
   return by_point;
 }
 
+bool is_result(const std::string& path) {
+  const std::optional<FileStatus> status = file_status(path);
+  if (!status) return !unfinished_run(folder_of(path)).empty();
+  const h5::Handle file = status->is_regular ? try_open_file(path) : h5::Handle();
+  return file.valid() && (is_reduction(file) || h5::try_open(file, "/entry/ringfold/columns").valid());
+}
+
+std::string label_of(const std::string& name, const std::string& units) {
+  return units.empty() ? name : fmt::format("{} ({})", name, units);
+}
+
 std::string axis_name(const Axis& axis) {
   return axis.long_name == "azimuthal bin center" ? "azimuth" : axis.long_name;
 }
 
-std::string axis_label(const Axis& axis) {
-  return axis.units.empty() ? axis_name(axis) : fmt::format("{} ({})", axis_name(axis), axis.units);
+std::string axis_label(const Axis& axis) { return label_of(axis_name(axis), axis.units); }
+
+Axis frame_axis(std::span<const Index> rows) {
+  return {"frame", "frame", "", {rows.begin(), rows.end()}, {}};
 }
 
 std::optional<double> even_step(const Axis& axis) {

@@ -1,5 +1,6 @@
 #include "io/results/scan_map.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace ringfold::results {
@@ -19,11 +20,56 @@ h5::Selection at_point(const Scan& scan, std::span<const Index> view_shape, Inde
   return selection;
 }
 
+/// The mean of the values at each index along the axis.
+std::vector<double> means_along(const Scan& scan, std::size_t axis, std::span<const double> values) {
+  std::vector<double> means(scan.shape[axis]);
+  std::vector<double> counts(scan.shape[axis]);
+  for (Index row = 0; row < std::ssize(values); ++row) {
+    const Index index = index_along(scan, axis, row);
+    means[index] += (values[row] - means[index]) / ++counts[index];  // Exact where the values are equal.
+  }
+  // A scan that was broken off would have gone on in the same steps.
+  for (std::size_t index = 2; index < means.size(); ++index) {
+    if (counts[index] == 0) means[index] = 2 * means[index - 1] - means[index - 2];
+  }
+  return means;
+}
+
 }  // namespace
 
 Index point_of(const Scan& scan, Index row) {
   const Index width = scan.shape.back();
   return runs_backwards(scan, row) ? row - row % width + (width - 1 - row % width) : row;
+}
+
+Index index_along(const Scan& scan, std::size_t axis, Index row) {
+  Index point = point_of(scan, row);
+  for (std::size_t faster = axis + 1; faster < scan.shape.size(); ++faster) point /= scan.shape[faster];
+  return point % scan.shape[axis];
+}
+
+void find_motors(Scan& scan, std::span<const Series> series) {
+  for (std::size_t axis = 0; axis < scan.axes.size(); ++axis) {
+    if (!scan.axes[axis].centres.empty() || scan.shape[axis] < 2) continue;
+    double least_straying = 1.0 / 3;  // In steps. A clock strays by nearly half a step along a line.
+    for (const Series& candidate : series) {
+      const std::vector<double> means = means_along(scan, axis, candidate.values);
+      const double step = std::fabs(means.back() - means.front()) / static_cast<double>(means.size() - 1);
+      double straying = 0;
+      for (Index row = 0; row < std::ssize(candidate.values); ++row)
+        straying = std::max(straying, std::fabs(candidate.values[row] - means[index_along(scan, axis, row)]));
+      if (!is_monotonic(means) || !(straying / step < least_straying)) continue;
+      least_straying = straying / step;
+      scan.axes[axis] = {candidate.name, candidate.name, candidate.units, means, {}};
+    }
+  }
+}
+
+bool is_monotonic(std::span<const double> values) {
+  if (values.size() < 2) return false;
+  const double direction = values.back() - values.front();
+  auto turns = [&](double one, double next) { return !((next - one) * direction > 0); };
+  return std::isfinite(direction) && std::adjacent_find(values.begin(), values.end(), turns) == values.end();
 }
 
 h5::VirtualDataset scan_view(const Scan& scan, Index rows, const Column& column) {

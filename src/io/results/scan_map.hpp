@@ -10,6 +10,13 @@ namespace ringfold::results {
 inline Index points_of(const Scan& scan) { return product(scan.shape); }
 /// Where a row belongs, counting the scan's points in C order.
 Index point_of(const Scan& scan, Index row);
+/// The same, along one axis of the scan.
+Index index_along(const Scan& scan, std::size_t axis, Index row);
+
+/// Gives each axis that has no centres those of the series which best stays put along all other axes.
+void find_motors(Scan& scan, std::span<const Series> series);
+/// Whether there are several values, and each is above the one before, or each below.
+bool is_monotonic(std::span<const double> values);
 
 /// A view of the column, which lies in the same file, with the scan's axes in place of its first.
 h5::VirtualDataset scan_view(const Scan& scan, Index rows, const Column& column);

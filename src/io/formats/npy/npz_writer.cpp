@@ -29,17 +29,16 @@ Bytes npy_header(PixelType type, std::span<const Index> shape) {
 struct NpzMember {
   const NpzArray& array;
   std::exception_ptr& failure;  ///< An exception must not pass through the library.
-  Index entry_bytes =
-      std::accumulate(array.shape.begin() + 1, array.shape.end(), size_of(array.type), std::multiplies<>());
+  Index value_bytes = product(array.shape) * size_of(array.type);
   Bytes piece = npy_header(array.type, array.shape);
-  Index size = std::ssize(piece) + array.shape[0] * entry_bytes;
+  Index size = std::ssize(piece) + value_bytes;
   Index used = 0;
-  Index next_entry = 0;
+  Index offset = 0;
 
   Index read(std::byte* into, Index wanted) {
     if (used == std::ssize(piece)) {
-      piece = next_entry < array.shape[0] ? array.read(next_entry) : Bytes{};
-      next_entry += std::ssize(piece) / entry_bytes;
+      piece = offset < value_bytes ? array.read(offset) : Bytes{};
+      offset += std::ssize(piece);
       used = 0;
     }
     const Index count = std::min(wanted, std::ssize(piece) - used);

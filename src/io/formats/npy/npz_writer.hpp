@@ -12,8 +12,8 @@ struct NpzArray {
   std::string name;
   PixelType type;
   std::vector<Index> shape;
-  /// Some entries along the first axis, from `first` on: at least one, little-endian and in C order.
-  std::function<Bytes(Index first)> read;
+  /// The next piece of the values, from this byte on: of any size but 0, little-endian and in C order.
+  std::function<Bytes(Index offset)> read;
 };
 
 void write_npz(const std::string& path, std::span<const NpzArray> arrays);

@@ -1,0 +1,16 @@
+// Whether the rows of a published result are still those that were written.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "base/types.hpp"
+
+namespace ringfold::results {
+
+/// Reads `rows`, or else all, as any reader of HDF5 would, and holds them against their checksums. Returns
+/// "7 of its rows are damaged or lost (0-6)", or nothing. Rows that an unfinished run has yet to make are
+/// not damaged. A virtual result that was repacked into plain datasets has no checksums, and passes.
+std::string find_damage(const std::string& path, std::span<const Index> rows = {});
+
+}  // namespace ringfold::results
