@@ -1,1 +1,1 @@
-ringfold_layer(USES io/results)
+ringfold_layer(USES job/pass compute/kernel compute/steps)
