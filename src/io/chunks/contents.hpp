@@ -74,6 +74,33 @@ struct MasterGeometry {
   }
 };
 
+/// The values that an input itself calls invalid. Each `reason` is the file's word for it:
+/// "saturation_value".
+struct DeclaredInvalid {
+  struct Limit {
+    double value = 0;  ///< Is itself valid.
+    std::string reason;
+
+    bool operator==(const Limit&) const = default;
+    void fields(auto& visit) { visit(value, reason); }
+  };
+  struct Dummy {
+    double value = 0;
+    double tolerance = 0;
+    std::string reason;
+
+    bool operator==(const Dummy&) const = default;
+    void fields(auto& visit) { visit(value, tolerance, reason); }
+  };
+
+  std::optional<Limit> lowest;
+  std::optional<Limit> highest;
+  std::vector<Dummy> dummies;
+
+  bool operator==(const DeclaredInvalid&) const = default;
+  void fields(auto& visit) { visit(lowest, highest, dummies); }
+};
+
 struct Metadata {
   std::vector<Index> scan_shape;  ///< Two axes or more, whose product is the frame count; or empty.
   bool zigzag = false;            ///< The motors show that every other line of the scan runs backwards.
@@ -81,8 +108,9 @@ struct Metadata {
   std::optional<Image<std::uint8_t>> pixel_mask;  ///< 1 is masked.
   std::optional<MasterGeometry> geometry;
   bool flat_applied = false;  ///< The detector has applied its own flat field.
+  DeclaredInvalid invalid;
 
-  void fields(auto& visit) { visit(scan_shape, zigzag, motors, pixel_mask, geometry, flat_applied); }
+  void fields(auto& visit) { visit(scan_shape, zigzag, motors, pixel_mask, geometry, flat_applied, invalid); }
 };
 
 struct Contents {
