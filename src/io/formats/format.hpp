@@ -1,4 +1,4 @@
-// What an input format provides. source/formats.cpp lists them.
+// What an input format provides. formats.cpp lists them.
 #pragma once
 
 #include "io/chunks/contents.hpp"
@@ -23,6 +23,8 @@ struct Format {
   Contents (*open)(const Address&, const ReadOptions&, Notices&);
   /// Comes as long series of like files. Rank 0 then opens the first and the last, and workers the rest.
   bool comes_in_series = false;
+  /// A folder expands to such files only where it has none of another format. So it is with compressed files.
+  bool yields_in_folder = false;
 };
 
 /// In the order in which they are tried.

@@ -9,6 +9,8 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "io/formats/folder.hpp"
+#include "io/formats/foreign.hpp"
 
 namespace ringfold::io {
 namespace {
@@ -36,34 +38,8 @@ const Format* recognise(const std::string& path, bool is_folder, const ReadOptio
   const auto all = formats();
   const auto found = std::find_if(all.begin(), all.end(),
                                   [&](const Format& format) { return format.recognises(candidate); });
+  if (found == all.end() && size > 0) refuse_foreign_format(candidate);
   return found == all.end() ? nullptr : &*found;
-}
-
-std::vector<std::string> files_in(const std::string& folder, const ReadOptions& options) {
-  std::vector<std::string> paths;
-  std::vector<std::string> binaries;
-  std::vector<std::string> extensions;  // One of each format.
-  std::set<std::string_view> found;
-  for (const std::string& name : list_directory(folder)) {
-    if (name.starts_with('.')) continue;
-    const std::string extension = extension_of(name);
-    const auto format = std::find_if(formats().begin(), formats().end(), [&](const Format& candidate) {
-      return std::count(candidate.extensions.begin(), candidate.extensions.end(), extension) > 0;
-    });
-    if (extension == ".raw" || extension == ".bin") binaries.push_back(fs::path(folder) / name);
-    if (format == formats().end() || !options.raw.empty()) continue;
-    paths.push_back(fs::path(folder) / name);
-    if (found.insert(format->name).second) extensions.push_back(extension);
-  }
-  if (extensions.size() > 1)
-    throw Refused("the folder {} holds {} files; choose with a quoted pattern, such as '{}{}'", folder,
-                  join(extensions, " and "), (fs::path(folder) / "*").string(), extensions.front());
-  if (!options.raw.empty()) paths = std::move(binaries);
-  if (paths.empty())
-    throw Refused("the folder {} holds no {}; name the files, or a pattern", folder,
-                  options.raw.empty() ? "file of a known format" : ".raw or .bin file");
-  std::sort(paths.begin(), paths.end(), natural_less);
-  return paths;
 }
 
 /// A master brings its own data files, which would otherwise be read twice.
