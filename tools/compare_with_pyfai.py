@@ -69,7 +69,12 @@ def unit_of(spec: Any) -> Any:
 def corrections(ai: Any, config: Config, shape: tuple[int, int], extra_mask: str | None) -> Config:
     mask = np.zeros(shape, bool)
     if config.get("detector_mask", True) and ai.detector.mask is not None:
-        mask |= ai.detector.mask != 0
+        gaps = ai.detector.mask != 0
+        rows, columns = (
+            ai.detector.binning if gaps.shape != shape else (1, 1)
+        )  # pyFAI does not bin every mask.
+        whole = gaps[: shape[0] * rows, : shape[1] * columns]
+        mask |= whole.reshape(shape[0], rows, shape[1], columns).any(axis=(1, 3))
     for specs in filter(None, (config.get("mask_file"), extra_mask)):
         mask |= (stack_of(specs) != 0).any(axis=0)
 
@@ -89,6 +94,8 @@ def integrate(config: Config, frame: Any, monitor: float, edges: Any, extra_mask
     from_master = config["poni"]["detector"] == "Dectris"
     poni = config["poni"] | ({"detector": "Detector"} if from_master else {})
     ai = pyFAI.load(poni, type_="FiberIntegrator" if fibre else "AzimuthalIntegrator")
+    if ai.detector.shape is None:  # Without one, pyFAI does not turn the solid angle with the orientation.
+        ai.detector.shape = frame.shape
     dummy = (-2, 1.5) if from_master else (ai.detector.dummy, ai.detector.delta_dummy)
     data = without_invalid(frame, config, *dummy)
     if config["chi_discontinuity_at_0"]:

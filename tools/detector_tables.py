@@ -2,8 +2,8 @@
 
 Usage: python tools/detector_tables.py FOLDER
 
-Each model is measured: one whose pixels are off the grid is marked so, and the script stops if no rule of
-the table gives a model's mask.
+Each model is measured: uneven rows and columns are listed, any other model whose pixels are off the grid is
+marked so, and the script stops if no rule of the table gives a model's mask.
 """
 
 import json
@@ -49,6 +49,40 @@ def mask_rule(detector: Any) -> dict[str, Any]:
     return rule
 
 
+def uneven_lines(begins: Any, ends: Any, pixel: float, masked: Any) -> dict[str, Any]:
+    """pyFAI's corners are float32, so lengths are rounded to 0.1 micrometre."""
+    sizes, gaps = (ends - begins).round(7), (begins - np.append(0, ends[:-1])).round(7)
+    lines = {
+        "size": {str(line): size for line, size in enumerate(sizes.tolist()) if size != round(pixel, 7)},
+        "gap_before": {str(line): gap for line, gap in enumerate(gaps.tolist()) if gap},
+        "masked": np.flatnonzero(masked).tolist(),
+    }
+    return {key: value for key, value in lines.items() if value}
+
+
+def uneven_rule(detector: Any) -> dict[str, Any] | None:
+    """For a flat model whose rectangular pixels lie in rows and columns."""
+    # Jungfrau8M calls its pixels uniform, yet places them unevenly. Jungfrau_16M_cor needs a geometry file.
+    if detector.uniform_pixel or type(detector).__name__ == "Jungfrau_16M_cor":
+        return None
+    if not detector.IS_FLAT or detector.CORNERS != 4:
+        return None
+    corners = detector.get_pixel_corners().astype(float)
+    along1, along2 = corners[:, :1, :, 1], corners[:1, :, :, 2]
+    mask = np.zeros(detector.shape, bool) if detector.mask is None else detector.mask != 0
+    rows, columns = mask.all(axis=1), mask.all(axis=0)
+    if (corners[..., 1] != along1).any() or (corners[..., 2] != along2).any():
+        return None
+    if not np.array_equal(mask, rows[:, None] | columns):
+        raise SystemExit(f"no rule gives the mask of {detector.name}")
+    return {
+        "shape": detector.max_shape,
+        "pixel": [detector.pixel1, detector.pixel2],
+        "rows": uneven_lines(along1[:, 0, 0], along1[:, 0, 2], detector.pixel1, rows),
+        "columns": uneven_lines(along2[0, :, 0], along2[0, :, 2], detector.pixel2, columns),
+    }
+
+
 def model_entry(model: Any, aliases: list[str]) -> dict[str, Any]:
     distinct: dict[str, str] = {}
     for name in [model.__name__, *aliases]:
@@ -58,7 +92,7 @@ def model_entry(model: Any, aliases: list[str]) -> dict[str, Any]:
     if detector.max_shape is None:
         return entry
     if not is_on_grid(detector):
-        return entry | {"uniform": False}
+        return entry | (uneven_rule(detector) or {"uniform": False})
     binning = detector.binning[0]
     entry |= {"shape": detector.max_shape, "pixel": [detector.pixel1 / binning, detector.pixel2 / binning]}
     optional = {

@@ -51,6 +51,7 @@ inline void open_as(const io::Format& format, const std::string& path, const io:
         codec::decode(layout.chain, 0, file.read(chunk.offset, length), pixels);
       }
     }
+    if (format.header_keys != nullptr) format.header_keys(path);
   } catch (const Error&) {
     return;
   }

@@ -156,6 +156,20 @@ void read_json_detector(const JsonValue& object, DetectorConfig& detector) {
   if (const auto path = object.find("splinefile")) detector.spline_file = path_or_none(path->text());
 }
 
+void refuse_other_kinds(std::string_view text, const std::string& file) {
+  const std::string_view start = trim(text);
+  // EDF and SMV headers start with a brace too, but their keys have no quotation marks.
+  const bool is_json = start.starts_with('{') && trim(start.substr(1)).find_first_of("\"}/") == 0;
+  if (is_json) throw Refused("{} is JSON, not a PONI file; give it with --config", file);
+  if (start.starts_with('{') || start.starts_with("###CBF") || text.find('\0') != std::string_view::npos) {
+    throw Refused(
+        "{} is an image or other binary data, not a PONI file; give the text file that pyFAI's calibration "
+        "saved, and "
+        "a mask with --mask",
+        file);
+  }
+}
+
 }  // namespace
 
 double checked_wavelength(double wavelength_m, const std::string& what) {
@@ -165,7 +179,7 @@ double checked_wavelength(double wavelength_m, const std::string& what) {
 }
 
 Calibration parse_poni(std::string_view text, const std::string& file, Notices& notices) {
-  if (trim(text).starts_with('{')) throw Refused("{} is JSON, not a PONI file; give it with --config", file);
+  refuse_other_kinds(text, file);
   PoniEntries entries(text, file);
   check_version(entries.take_number("poni_version").value_or(1), file);
   Calibration calibration;

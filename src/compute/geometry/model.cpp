@@ -53,9 +53,22 @@ void read_mask_rules(const JsonValue& entry, Model& model) {
   }
 }
 
+UnevenLines read_uneven_lines(const std::optional<JsonValue>& object) {
+  UnevenLines lines;
+  if (!object) return lines;
+  object->expect_keys({"size", "gap_before", "masked"});
+  if (const auto sizes = object->find("size")) lines.size_m = read_pixel_sizes(*sizes);
+  if (const auto gaps = object->find("gap_before")) lines.gap_before_m = read_pixel_sizes(*gaps);
+  if (const auto masked = object->find("masked")) {
+    for (const JsonValue& line : masked->list()) lines.masked.push_back(read_extent(line, 0));
+  }
+  return lines;
+}
+
 Model read_model(const JsonValue& entry) {
   entry.expect_keys({"names", "uniform", "shape", "pixel", "usual_binning", "binned_pixel", "plate_pixel",
-                     "module", "gap", "masked_module_columns", "border", "dummy", "delta_dummy"});
+                     "module", "gap", "masked_module_columns", "border", "dummy", "delta_dummy", "rows",
+                     "columns"});
   Model model;
   for (const JsonValue& name : entry.at("names").list()) model.names.push_back(name.text());
   if (model.names.empty()) entry.refuse("\"names\" is empty; give the model a name");
@@ -73,6 +86,10 @@ Model read_model(const JsonValue& entry) {
   if (const auto sizes = entry.find("plate_pixel")) model.plate_pixel_m = read_pixel_sizes(*sizes);
   if (const auto dummy = entry.find("dummy")) model.dummy = dummy->finite_number();
   if (const auto delta = entry.find("delta_dummy")) model.delta_dummy = delta->finite_number();
+  if (entry.find("rows") || entry.find("columns")) {
+    if (!model.shape) entry.refuse("a model with \"rows\" or \"columns\" needs \"shape\" too");
+    model.uneven = {read_uneven_lines(entry.find("rows")), read_uneven_lines(entry.find("columns"))};
+  }
   read_mask_rules(entry, model);
   return model;
 }

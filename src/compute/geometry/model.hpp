@@ -1,6 +1,7 @@
 // Detector models, from config/detectors.json and from tables of the same form that users add.
 #pragma once
 
+#include <array>
 #include <map>
 
 #include "base/json_value.hpp"
@@ -12,6 +13,13 @@ inline constexpr std::string_view nexus_export_advice =
     "; export it as a NeXus detector with python -c \"import pyFAI; "
     "pyFAI.load('your.poni').detector.save('detector.h5')\" and put 'Detector: detector.h5' and "
     "'Detector_config: {}' in the PONI file";
+
+/// The rows, or the columns, of a detector that differ from the others. Each is given by its number.
+struct UnevenLines {
+  std::map<Index, double> size_m;
+  std::map<Index, double> gap_before_m;  ///< A space that the frame has no pixels for.
+  std::vector<Index> masked;
+};
 
 struct Model {
   /// A border beyond which pixels are masked.
@@ -28,6 +36,7 @@ struct Model {
   std::optional<FrameShape> module;
   FrameShape gap;
   std::vector<Index> masked_module_columns;
+  std::optional<std::array<UnevenLines, 2>> uneven;  ///< Rows, then columns.
   Border border = Border::none;
   std::optional<double> dummy;
   double delta_dummy = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "base/limits.hpp"
 
@@ -138,6 +139,71 @@ FrameShape fit_grid(const Model& model, const DetectorConfig& config, FrameShape
   return {down.binning, across.binning};
 }
 
+/// The binning that gives a named model the frames' shape. A generic detector's frames may as well be
+/// cropped.
+std::optional<FrameShape> infer_binning(const Model& model, const DetectorConfig& config, FrameShape frames) {
+  if (!model.shape || model.uneven || !model.plate_pixel_m.empty() || config.binning) return std::nullopt;
+  const FrameShape full = config.max_shape.value_or(*model.shape);
+  const auto fits = [&](Index lines, Index binned_lines) {
+    const Index factor = lines / binned_lines;
+    // A factor that the maker lists may leave some lines over.
+    return factor > 0 && lines / factor == binned_lines &&
+           (lines % factor == 0 || model.binned_pixel_m.contains(factor));
+  };
+  if (!fits(full.rows, frames.rows) || !fits(full.columns, frames.columns)) return std::nullopt;
+  return FrameShape{full.rows / frames.rows, full.columns / frames.columns};
+}
+
+/// Where each row or column begins and ends, in metres, in the order of the frame.
+std::vector<std::pair<float, float>> line_edges(const UnevenLines& lines, Index count, double pixel_m,
+                                                bool reversed) {
+  const auto listed = [](const std::map<Index, double>& lengths, Index line, double otherwise) {
+    const auto found = lengths.find(line);
+    return found != lengths.end() ? found->second : otherwise;
+  };
+  std::vector<std::pair<float, float>> edges(count);
+  double end = 0;
+  for (Index line = 0; line < count; ++line) {
+    const double begin = end + listed(lines.gap_before_m, line, 0);
+    end = begin + listed(lines.size_m, line, pixel_m);
+    edges[line] = {static_cast<float>(begin), static_cast<float>(end)};
+  }
+  if (!reversed) return edges;
+  for (auto& [from, to] : edges)
+    std::tie(from, to) = std::pair(static_cast<float>(end - from), static_cast<float>(end - to));
+  return edges;
+}
+
+void lay_out_uneven_pixels(const Model& model, const std::array<UnevenLines, 2>& uneven,
+                           const Calibration& calibration, Mounted& mounted) {
+  Detector& detector = mounted.detector;
+  const FrameShape shape = detector.shape;
+  const auto is_like = [](double a, double b) { return std::abs(a - b) <= 1e-6 * b; };
+  if (shape != model.shape || !is_like(detector.pixel1_m, model.pixel1_m) ||
+      !is_like(detector.pixel2_m, model.pixel2_m) || calibration.detector.module_size || detector.spline) {
+    throw Refused("{}: the pixels of {} are uneven, and are known only unbinned and in their own sizes{}",
+                  calibration.file, model.names[0], nexus_export_advice);
+  }
+  const auto rows = line_edges(uneven[0], shape.rows, model.pixel1_m, reverses_axis1(detector.orientation));
+  const auto columns =
+      line_edges(uneven[1], shape.columns, model.pixel2_m, reverses_axis2(detector.orientation));
+  detector.corners.reserve(shape.pixels() * 12);
+  for (const auto& [top, bottom] : rows) {
+    for (const auto& [left, right] : columns)
+      detector.corners.insert(detector.corners.end(),
+                              {0, top, left, 0, bottom, left, 0, bottom, right, 0, top, right});
+  }
+  if (uneven[0].masked.empty() && uneven[1].masked.empty()) return;
+  mounted.mask.resize(shape.pixels());
+  for (const Index row : uneven[0].masked) {
+    if (row < shape.rows) std::fill_n(mounted.mask.begin() + row * shape.columns, shape.columns, 1);
+  }
+  for (const Index column : uneven[1].masked) {
+    for (Index row = 0; column < shape.columns && row < shape.rows; ++row)
+      mounted.mask[row * shape.columns + column] = 1;
+  }
+}
+
 }  // namespace
 
 Mounted mount(const Model& model, const Calibration& calibration, const std::optional<Spline>& spline,
@@ -152,9 +218,15 @@ Mounted mount(const Model& model, const Calibration& calibration, const std::opt
   const auto plate = model.plate_pixel_m.find(frames.rows);
   const bool is_plate =
       plate != model.plate_pixel_m.end() && frames.rows == frames.columns && !config.binning;
-  const FrameShape binning = spline     ? fit_spline(config, *spline, detector)
-                             : is_plate ? fit_plate(config, plate->second, frames, detector)
-                                        : fit_grid(model, config, frames, detector);
+  FrameShape binning = spline     ? fit_spline(config, *spline, detector)
+                       : is_plate ? fit_plate(config, plate->second, frames, detector)
+                                  : fit_grid(model, config, frames, detector);
+  if (!spline && detector.shape != frames) mounted.inferred_binning = infer_binning(model, config, frames);
+  if (mounted.inferred_binning) {
+    DetectorConfig binned_config = config;
+    binned_config.binning = mounted.inferred_binning;
+    binning = fit_grid(model, binned_config, frames, detector);
+  }
   if (detector.pixel1_m == 0 || detector.pixel2_m == 0) {
     throw Refused(
         "{}: the pixel size is missing; name a detector model, or give pixel1 and pixel2 in Detector_config "
@@ -170,6 +242,7 @@ Mounted mount(const Model& model, const Calibration& calibration, const std::opt
   if (detector.shape != frames) refuse_shape(calibration, detector.shape, frames);
 
   if (model.module) mask_gaps(model, config.module_size.value_or(*model.module), binning, mounted);
+  if (model.uneven) lay_out_uneven_pixels(model, *model.uneven, calibration, mounted);
   if (model.border == Model::Border::disc) mask_outside_disc(mounted);
   if (model.border == Model::Border::spline && detector.spline)
     mask_outside_spline(*detector.spline, mounted);

@@ -10,6 +10,8 @@ namespace ringfold::geometry {
 struct Mounted {
   Detector detector;
   std::vector<std::uint8_t> mask;  ///< Its gaps and borders; empty if it has none.
+  /// Where only the frames' shape showed that they are not binned as the calibration was.
+  std::optional<FrameShape> inferred_binning;
 };
 
 /// `spline` is that of `calibration`, if it names one. Throws Refused unless the frames fit.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/chunks/contents.hpp"
+#include "io/formats/parts/header_keys.hpp"
 
 namespace ringfold::io {
 
@@ -25,6 +26,11 @@ struct Format {
   bool comes_in_series = false;
   /// A folder expands to such files only where it has none of another format. So it is with compressed files.
   bool yields_in_folder = false;
+  /// It reads one file, and only through open_unpacked().
+  bool can_be_compressed = false;
+  /// The text header of each whole frame, or one that serves all, or none. Null where the format has no such
+  /// thing.
+  std::vector<HeaderKeys> (*header_keys)(const std::string& path) = nullptr;
 };
 
 /// In the order in which they are tried.

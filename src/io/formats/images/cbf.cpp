@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <limits>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -24,6 +26,9 @@ struct Section {
   PixelType type = PixelType::i32;
   Range bytes;
   std::string md5;  ///< In base 64, or empty.
+  bool is_packed = true;
+  bool big_endian = false;  ///< Of pixels that are not packed.
+  bool has_type = true;
 };
 
 /// One wrong byte shifts every later pixel, and nothing else would show it.
@@ -38,18 +43,39 @@ void verify_md5(ByteView packed, const std::string& expected) {
     throw CorruptData("the CBF data do not match their Content-MD5");
 }
 
+/// CBFlib packs the bits of floating-point pixels as if they were integers. A writer that packs their values
+/// instead leaves only bit patterns that no measurement has: the tiniest numbers, and NaN.
+template <class Float, class Integer>
+void mend_packed_floats(std::span<std::byte> pixels) {
+  constexpr Integer smallest_normal = Integer{1} << (std::numeric_limits<Float>::digits - 1);
+  bool has_tiny = false;
+  for (Index at = 0; at < std::ssize(pixels); at += sizeof(Integer)) {
+    const auto bits = load<Integer>(pixels, at);
+    if (bits >= smallest_normal || bits <= -smallest_normal) return;
+    has_tiny |= bits > 0;
+  }
+  for (Index at = 0; has_tiny && at < std::ssize(pixels); at += sizeof(Integer)) {
+    const auto value = static_cast<Float>(load<Integer>(pixels, at));
+    std::memcpy(&pixels[at], &value, sizeof value);
+  }
+}
+
 class CbfArray final : public FileArray {
  public:
   CbfArray(const std::string& path, std::vector<Section> sections)
       : FileArray(frames_layout(path, std::ssize(sections), sections.front().shape, sections.front().type)),
         sections_(std::move(sections)) {}
-  std::string codec_name() const override { return "byte offset"; }
+  std::string codec_name() const override { return sections_.front().is_packed ? "byte offset" : "none"; }
 
   void read(Index chunk, std::span<std::byte> pixels) override {
     const Section& section = sections_.at(chunk);
     const ByteView packed = stored_bytes(section.bytes.begin, section.bytes.size());
     if (!section.md5.empty()) verify_md5(packed, section.md5);
+    if (!section.is_packed)
+      return codec::decode(Element{section.type, section.big_endian}.chain(), 0, packed, pixels);
     decode_byte_offset(packed, section.type, pixels);
+    if (section.type == PixelType::f32) mend_packed_floats<float, std::int32_t>(pixels);
+    if (section.type == PixelType::f64) mend_packed_floats<double, std::int64_t>(pixels);
   }
 
  private:
@@ -58,15 +84,22 @@ class CbfArray final : public FileArray {
 
 PixelType parse_type(const HeaderKeys& keys, const std::string& path) {
   const std::string name = lower_case(keys.find("X-Binary-Element-Type").value_or("signed 32-bit integer"));
+  if (name == "unknown") return PixelType::i32;
   for (const Index bits : {8, 16, 32, 64}) {
     if (name == fmt::format("signed {}-bit integer", bits)) return pixel_type('i', bits, path);
     if (name == fmt::format("unsigned {}-bit integer", bits)) return pixel_type('u', bits, path);
+    if (name == fmt::format("signed {}-bit real ieee", bits)) return pixel_type('f', bits, path);
   }
   throw Refused("{}: CBF pixels of type {} cannot be read; save them as EDF or TIFF", path, in_quotes(name));
 }
 
 Section parse_section(std::string_view header, Index data_offset, const std::string& path) {
-  if (lower_case(header).find("x-cbf_byte_offset") == std::string::npos) {
+  if (header.empty()) throw Refused("{} has binary data without a header; the file is damaged", path);
+  const auto says = [text = lower_case(header)](std::string_view word) {
+    return text.find(word) != std::string::npos;
+  };
+  const bool is_packed = says("x-cbf_byte_offset");
+  if (!is_packed && says("conversions") && !says("x-cbf_none")) {
     throw Refused(
         "{} is not packed by byte offset, the only CBF compression that can be read; repack it with CBFlib's "
         "cif2cbf -c byte_offset",
@@ -79,11 +112,15 @@ Section parse_section(std::string_view header, Index data_offset, const std::str
       {keys.count("X-Binary-Size-Second-Dimension"), keys.count("X-Binary-Size-Fastest-Dimension")},
       parse_type(keys, path),
       {data_offset, data_offset + keys.count("X-Binary-Size")},
-      keys.find("Content-MD5").value_or("")};
+      keys.find("Content-MD5").value_or(""),
+      is_packed,
+      says("big_endian"),
+      !says("\"unknown\"")};
   frames_layout(path, 1, section.shape, section.type).validate();
   constexpr Index longest_code = 1 + 2 + 4 + 8;
   const Index pixels = section.shape.pixels();
   if (section.bytes.size() < pixels || section.bytes.size() > longest_code * pixels ||
+      (!is_packed && section.bytes.size() != pixels * size_of(section.type)) ||
       keys.count_or("X-Binary-Number-of-Elements", pixels) != pixels) {
     throw Refused(
         "{}: its header's sizes ({} bytes for {} pixels) contradict each other; the header is damaged", path,
@@ -92,40 +129,87 @@ Section parse_section(std::string_view header, Index data_offset, const std::str
   return section;
 }
 
-std::optional<Section> next_section(const InputFile& file, Index offset) {
+/// The text from `offset` to the next binary data, with their mark; or to the end of the file.
+std::string text_before_data(const InputFile& file, Index offset) {
   for (Index size = 8192;; size *= 4) {
     Bytes bytes(size);
     bytes.resize(file.read_some(offset, bytes));
     const std::string_view text = as_text(bytes);
-    if (const auto end = text.find(data_mark); end != std::string_view::npos) {
-      const auto start = text.rfind(section_mark, end);
-      const auto header =
-          start == std::string_view::npos ? std::string_view() : text.substr(start, end - start);
-      return parse_section(header, offset + static_cast<Index>(end + data_mark.size()), file.path());
-    }
-    if (std::ssize(bytes) < size) return std::nullopt;
+    if (const auto end = text.find(data_mark); end != std::string_view::npos)
+      return std::string(text.substr(0, end + data_mark.size()));
+    if (std::ssize(bytes) < size) return std::string(text);
     limits::check(size, limits::header_bytes / 4, file.path() + ": the header's bytes");
   }
 }
 
-Contents open_cbf(const Address& address, const ReadOptions&, Notices&) {
-  const InputFile file(address.path);
+/// Whether the text after the last whole section is the start of another frame.
+bool begins_another_frame(std::string_view tail) {
+  const auto closing = tail.find(section_mark);
+  const auto field_end = tail.find(';', closing);
+  if (field_end == std::string_view::npos) return false;
+  const std::string rest = lower_case(tail.substr(field_end + 1));
+  const auto start = rest.find_first_not_of(std::string_view(" \t\r\n\0", 5));
+  if (start == std::string::npos) return false;
+  constexpr std::string_view opening = "###cbf";
+  if (opening.starts_with(std::string_view(rest).substr(start, opening.size()))) return true;
+  if (rest.find("_array_data.") != std::string::npos || rest.find("--cif-binary") != std::string::npos)
+    return true;
+  // A line that starts with a semicolon opens a text field, and the next such line closes it.
+  const std::vector<std::string> lines = split(rest, '\n');
+  return std::count_if(lines.begin(), lines.end(),
+                       [](const std::string& line) { return line.starts_with(';'); }) %
+             2 ==
+         1;
+}
+
+/// Calls `visit` for each section, with the text before it. Returns whether the file ends inside a further
+/// one.
+bool visit_sections(const InputFile& file, const std::function<void(std::string_view, Section)>& visit) {
+  for (Index offset = 0; offset < file.size();) {
+    const std::string text = text_before_data(file, offset);
+    if (!text.ends_with(data_mark)) return begins_another_frame(text);
+    const std::string_view before = std::string_view(text).substr(0, text.size() - data_mark.size());
+    Section section = parse_section(before.substr(std::min(before.rfind(section_mark), before.size())),
+                                    offset + std::ssize(text), file.path());
+    offset = section.bytes.end;
+    visit(before, std::move(section));
+  }
+  return false;
+}
+
+Contents open_cbf(const Address& address, const ReadOptions&, Notices& notices) {
+  const auto file = open_unpacked(address.path);
   std::vector<Section> sections;
-  Index offset = 0;
-  while (auto section = offset < file.size() ? next_section(file, offset) : std::nullopt) {
-    if (!sections.empty() && (section->shape != sections[0].shape || section->type != sections[0].type)) {
+  const bool has_begun_more = visit_sections(*file, [&](std::string_view, Section section) {
+    if (!sections.empty() && (section.shape != sections[0].shape || section.type != sections[0].type)) {
       throw Refused(
           "{}: frame {} differs from the first in shape or type; save unlike frames in separate files",
           address.path, sections.size());
     }
-    offset = section->bytes.end;
-    sections.push_back(std::move(*section));
-  }
+    sections.push_back(std::move(section));
+  });
   if (sections.empty())
     throw Refused("{} has no binary section; it is cut short or holds no image", address.path);
+  if (!sections.front().has_type) {
+    notices.push_back(
+        fmt::format("{} calls its pixel type unknown, as when FabIO has cut floating-point pixels to whole "
+                    "numbers; taking int32",
+                    address.path));
+  }
+  const bool is_short = has_begun_more || sections.back().bytes.end > file->size();
+  if (has_begun_more) sections.push_back(sections.back());  // It holds the place of the lost frame.
   auto contents = contents_of("CBF", std::make_shared<CbfArray>(address.path, std::move(sections)));
-  lose_last_frames(contents, offset > file.size() ? 1 : 0, address.path);
+  lose_last_frames(contents, is_short ? 1 : 0, address.path);
   return contents;
+}
+
+std::vector<HeaderKeys> cbf_header_keys(const std::string& path) {
+  const auto file = open_unpacked(path);
+  std::vector<HeaderKeys> headers;
+  visit_sections(*file, [&](std::string_view text, const Section& section) {
+    if (section.bytes.end <= file->size()) headers.push_back(HeaderKeys::of_lines(text, path));
+  });
+  return headers;
 }
 
 bool is_cbf(const Candidate& file) {
@@ -135,6 +219,14 @@ bool is_cbf(const Candidate& file) {
 
 }  // namespace
 
-Format cbf_format() { return {"CBF", {".cbf"}, is_cbf, open_cbf, true}; }
+Format cbf_format() {
+  return {.name = "CBF",
+          .extensions = {".cbf"},
+          .recognises = is_cbf,
+          .open = open_cbf,
+          .comes_in_series = true,
+          .can_be_compressed = true,
+          .header_keys = cbf_header_keys};
+}
 
 }  // namespace ringfold::io

@@ -1,9 +1,11 @@
 // ESRF data format: blocks of a text header in braces, each followed by its pixels.
 #include <algorithm>
-#include <array>
+#include <cmath>
+#include <functional>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "io/formats/images/edf_header.hpp"
 #include "io/formats/images/images.hpp"
 #include "io/formats/parts/binary.hpp"
 #include "io/formats/parts/element.hpp"
@@ -12,8 +14,6 @@
 
 namespace ringfold::io {
 namespace {
-
-constexpr std::string_view blanks{" \t\r\n\0", 5};
 
 struct Block {
   Layout layout;  ///< Its first axis counts the frames of this block.
@@ -91,31 +91,6 @@ Block parse_block(const HeaderKeys& keys, Index data_offset, const std::string& 
   return {std::move(layout), {data_offset, data_offset + size}};
 }
 
-/// The header that starts at `offset`, to the line end after its closing brace. Empty where only padding
-/// is left, and absent where the file ends inside it.
-std::optional<std::string> read_header(const InputFile& file, Index offset) {
-  for (Index size = 2048;; size *= 4) {
-    Bytes bytes(size);
-    bytes.resize(file.read_some(offset, bytes));
-    const std::string_view text = as_text(bytes);
-    const bool is_all = std::ssize(bytes) < size;
-    const auto start = text.find_first_not_of(blanks);
-    if (start == std::string_view::npos && is_all) return "";
-    if (start != std::string_view::npos && text[start] != '{') {
-      throw Refused(
-          "{}: no EDF header starts at byte {}, where the frame before it ends; the file is damaged",
-          file.path(), offset);
-    }
-    for (auto end = text.find('}'); end != std::string_view::npos; end = text.find('}', end + 1)) {
-      for (const std::string_view closing : {"}\n", "}\r\n"}) {
-        if (text.substr(end).starts_with(closing)) return std::string(text.substr(0, end + closing.size()));
-      }
-    }
-    if (is_all) return std::nullopt;
-    limits::check(size, limits::header_bytes / 4, file.path() + ": the header's bytes");
-  }
-}
-
 void require_alike(const Layout& first, const Layout& next, Index frame) {
   if (next.chunk_shape == first.chunk_shape && next.type == first.type && next.chain == first.chain) return;
   throw Refused(
@@ -135,30 +110,75 @@ Index add_frames(const Block& block, Index file_size, std::vector<Range>& frames
   return block.layout.frames() - present;
 }
 
-Contents open_edf(const Address& address, const ReadOptions&, Notices&) {
-  const InputFile file(address.path);
-  std::optional<Layout> layout;
-  std::vector<Range> frames;
-  Index lost = 0;
+/// Calls `visit` for each block with pixels. Returns how many more the file has begun, or has announced.
+Index visit_blocks(const InputFile& file, const std::function<void(const HeaderKeys&, const Block&)>& visit) {
+  std::optional<HeaderKeys> general;  // It describes the file, and has no pixels.
+  Index blocks = 0;
+  bool ends_in_header = false;
   for (Index offset = 0; offset < file.size();) {
-    const auto header = read_header(file, offset);
-    if (!header) lost = 1;
+    const auto header = read_edf_header(file, offset);
+    ends_in_header = !header;
     if (!header || header->empty()) break;
     offset += std::ssize(*header);
-    const HeaderKeys keys(std::string_view(*header).substr(header->find('{') + 1), ";\n", '=', address.path);
-    // A general block describes the file and has no pixels.
-    if (keys.find("EDF_DataFormatVersion") && !keys.find("Dim_1")) continue;
-    const Block block = parse_block(keys, offset, address.path);
+    HeaderKeys keys = edf_keys(*header, file.path());
+    if (keys.find("EDF_DataFormatVersion") && !keys.find("Dim_1")) {
+      general = std::move(keys);
+      continue;
+    }
+    const Block block = parse_block(keys, offset, file.path());
+    if (general) keys.inherit(*general);
+    visit(keys, block);
+    offset = block.bytes.end;
+    ++blocks;
+  }
+  // The count may also be "Undetermined".
+  const Index announced = general ? to_integer(general->find("EDF_DataBlocks").value_or("")).value_or(0) : 0;
+  return std::max<Index>(std::clamp<Index>(announced, 0, limits::frames) - blocks, ends_in_header ? 1 : 0);
+}
+
+/// By the ESRF's conventions for these keys, a Dummy that lies within DDummy of 0 means that there is none.
+void add_dummy(const HeaderKeys& keys, const std::string& path,
+               std::vector<DeclaredInvalid::Dummy>& dummies) {
+  const auto number = [&](const char* key) { return to_number(keys.find(key).value_or("")); };
+  const double value = number("Dummy").value_or(0);
+  const DeclaredInvalid::Dummy dummy{
+      value, std::abs(number("DDummy").value_or(std::max(0.1, 1e-4 * std::abs(value)))), "Dummy"};
+  if (value == 0 || !std::isfinite(value + dummy.tolerance) || std::abs(value) < dummy.tolerance) return;
+  if (std::find(dummies.begin(), dummies.end(), dummy) == dummies.end()) dummies.push_back(dummy);
+  constexpr Index most_dummies = 64;
+  limits::check(std::ssize(dummies), most_dummies, path + ": the different values of Dummy");
+}
+
+Contents open_edf(const Address& address, const ReadOptions&, Notices&) {
+  const auto file = open_unpacked(address.path);
+  std::optional<Layout> layout;
+  std::vector<Range> frames;
+  std::vector<DeclaredInvalid::Dummy> dummies;
+  Index lost = 0;
+  const Index lost_blocks = visit_blocks(*file, [&](const HeaderKeys& keys, const Block& block) {
     if (!layout) layout = block.layout;
     require_alike(*layout, block.layout, std::ssize(frames));
-    lost = add_frames(block, file.size(), frames);
-    offset = block.bytes.end;
-  }
-  if (!layout) throw Refused("{} ends inside its first EDF header; copy it again", address.path);
+    add_dummy(keys, address.path, dummies);
+    lost = add_frames(block, file->size(), frames);
+  });
+  if (!layout) throw Refused("{} ends before its first frame begins; copy it again", address.path);
+  lost += lost_blocks;
   layout->shape.front() = std::ssize(frames) + lost;
   Contents contents = contents_of("EDF", std::make_shared<EdfArray>(*layout, std::move(frames)));
+  contents.metadata.invalid.dummies = std::move(dummies);
   lose_last_frames(contents, lost, address.path);
   return contents;
+}
+
+std::vector<HeaderKeys> edf_header_keys(const std::string& path) {
+  const auto file = open_unpacked(path);
+  std::vector<HeaderKeys> headers;
+  visit_blocks(*file, [&](const HeaderKeys& keys, const Block& block) {
+    std::vector<Range> frames;
+    add_frames(block, file->size(), frames);
+    headers.insert(headers.end(), frames.size(), keys);
+  });
+  return headers;
 }
 
 bool is_edf(const Candidate& file) {
@@ -171,6 +191,14 @@ bool is_edf(const Candidate& file) {
 
 }  // namespace
 
-Format edf_format() { return {"EDF", {".edf"}, is_edf, open_edf, true}; }
+Format edf_format() {
+  return {.name = "EDF",
+          .extensions = {".edf"},
+          .recognises = is_edf,
+          .open = open_edf,
+          .comes_in_series = true,
+          .can_be_compressed = true,
+          .header_keys = edf_header_keys};
+}
 
 }  // namespace ringfold::io

@@ -29,12 +29,12 @@ class MaskArray final : public FileArray {
 };
 
 Contents open_mask(const Address& address, const ReadOptions&, Notices&) {
-  const InputFile file(address.path);
-  const Bytes header = file.read(0, header_bytes);
+  const auto file = open_unpacked(address.path);
+  const Bytes header = file->read(0, header_bytes);
   const FrameShape shape{load<std::int32_t>(header, 20), load<std::int32_t>(header, 16)};
   auto contents = contents_of(
       "Fit2D mask", std::make_shared<MaskArray>(frames_layout(address.path, 1, shape, PixelType::u8)));
-  lose_last_frames(contents, file.size() < header_bytes + shape.rows * row_bytes(shape) ? 1 : 0,
+  lose_last_frames(contents, file->size() < header_bytes + shape.rows * row_bytes(shape) ? 1 : 0,
                    address.path);
   return contents;
 }
@@ -43,10 +43,11 @@ Contents open_mask(const Address& address, const ReadOptions&, Notices&) {
 
 Format fit2d_mask_format() {
   // No extension: a mask that lies in a folder of frames is not one of them.
-  return {"Fit2D mask",
-          {},
-          [](const Candidate& file) { return as_text(file.head).starts_with(mark); },
-          open_mask};
+  return {.name = "Fit2D mask",
+          .extensions = {},
+          .recognises = [](const Candidate& file) { return as_text(file.head).starts_with(mark); },
+          .open = open_mask,
+          .can_be_compressed = true};
 }
 
 }  // namespace ringfold::io

@@ -6,8 +6,8 @@
 #include "io/formats/images/images.hpp"
 #include "io/formats/images/tiff_file.hpp"
 #include "io/formats/parts/binary.hpp"
-#include "io/formats/parts/file_array.hpp"
 #include "io/formats/parts/header_keys.hpp"
+#include "io/formats/parts/wrapped_array.hpp"
 
 namespace ringfold::io {
 namespace {
@@ -55,10 +55,11 @@ struct Pages {
   bool cut_short = false;
 };
 
-Pages list_pages(TiffFile& file, const TiffPage& first, Index file_size, const std::string& path) {
+Pages list_pages(TiffFile& file, const TiffPage& first, bool is_gel, const std::string& path) {
   Pages pages;
-  for (TiffPage page = first; page.end <= file_size; page = file.page()) {
+  for (TiffPage page = first; page.end <= file.size(); page = file.page()) {
     if (page.shape != first.shape || page.element != first.element) {
+      if (is_gel) return pages;  // Its preview need not be marked as one.
       throw Refused("{}: page {} ({} {}) is not like the first ({} {}); save unlike frames in separate files",
                     path, pages.whole.size(), page.shape.text(), name_of(page.element.type),
                     first.shape.text(), name_of(first.element.type));
@@ -72,15 +73,30 @@ Pages list_pages(TiffFile& file, const TiffPage& first, Index file_size, const s
   return {std::move(pages.whole), true};
 }
 
-Contents open_tiff(const Address& address, const ReadOptions&, Notices&) {
+/// The tags are on the first page, or on a preview after it.
+std::optional<GelScale> find_gel_scale(const TiffFile& file, const std::string& path) {
+  if (const auto scale = file.gel_scale(); scale || file.is_last_page()) return scale;
+  TiffFile ahead(path);
+  return ahead.next_page() ? ahead.gel_scale() : std::nullopt;
+}
+
+std::shared_ptr<Array> gel_array(std::shared_ptr<Array> stored, GelScale scale) {
+  if (!scale.is_square_root && scale.factor == 1) return stored;
+  return decoded_array(
+      stored, {scale.is_square_root ? "square root" : "linear scale", PixelType::f32,
+               [scale](double code) { return (scale.is_square_root ? code * code : code) * scale.factor; }});
+}
+
+Contents open_tiff(const Address& address, const ReadOptions&, Notices& notices) {
   const std::string& path = address.path;
-  const Index file_size = InputFile(path).size();
   TiffFile file(path);
+  const Index file_size = file.size();
+  const std::optional<GelScale> gel = find_gel_scale(file, path);
   const TiffPage first = file.page();
   const std::string compression = file.compression();
   const std::vector<Index> axes = described_axes(file.description(), first.shape, path);
   const Index described = limits::product(axes, limits::frames, path + ": the frames");
-  Pages pages = list_pages(file, first, file_size, path);
+  Pages pages = list_pages(file, first, gel.has_value(), path);
 
   Index present = std::ssize(pages.whole);
   // Only a file that is cut short is held to its description: a page copied from a stack often keeps it.
@@ -100,10 +116,26 @@ Contents open_tiff(const Address& address, const ReadOptions&, Notices&) {
         frames_layout(path, promised, first.shape, first.element.type, first.element.chain()),
         std::move(pages.whole), compression);
   }
-  Contents contents = contents_of("TIFF", std::move(array));
+  if (described > promised) {
+    notices.push_back(
+        fmt::format("{} holds {} of the {} frames that its description counts; it was taken from a stack, or "
+                    "is cut short",
+                    path, promised, described));
+  }
+  Contents contents = contents_of("TIFF", gel ? gel_array(std::move(array), *gel) : std::move(array));
   if (axes.size() >= 2 && described == promised) contents.metadata.scan_shape = axes;
   lose_last_frames(contents, promised - present, path);
   return contents;
+}
+
+std::vector<HeaderKeys> tiff_header_keys(const std::string& path) {
+  TiffFile file(path);
+  std::vector<HeaderKeys> headers;
+  do {
+    if (!file.is_thumbnail() || headers.empty())
+      headers.push_back(HeaderKeys::of_lines(file.description(), path));
+  } while (!file.is_last_page() && file.next_page());
+  return headers;
 }
 
 bool is_tiff(const Candidate& file) {
@@ -114,6 +146,22 @@ bool is_tiff(const Candidate& file) {
 
 }  // namespace
 
-Format tiff_format() { return {"TIFF", {".tif", ".tiff", ".mccd"}, is_tiff, open_tiff, true}; }
+Format tiff_format() {
+  return {.name = "TIFF",
+          .extensions = {".tif", ".tiff", ".mccd"},
+          .recognises = is_tiff,
+          .open = open_tiff,
+          .comes_in_series = true,
+          .can_be_compressed = true,
+          .header_keys = tiff_header_keys};
+}
+
+Format gel_format() {
+  Format format = tiff_format();
+  format.name = "gel";
+  format.extensions = {".gel"};
+  format.yields_in_folder = true;
+  return format;
+}
 
 }  // namespace ringfold::io

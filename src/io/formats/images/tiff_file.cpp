@@ -1,14 +1,20 @@
 #include "io/formats/images/tiff_file.hpp"
 
+#include <fcntl.h>
+#include <libdeflate.h>
 #include <tiffio.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
 
 #include "base/limits.hpp"
+#include "io/formats/parts/binary.hpp"
+#include "io/formats/parts/unpacked_file.hpp"
 
 namespace ringfold::io {
 namespace {
@@ -19,12 +25,36 @@ void keep_error(const char* /*module*/, const char* format, va_list arguments) {
   std::vsnprintf(last_error.data(), last_error.size(), format, arguments);
 }
 
-TIFF* open_quietly(const std::string& path) {
+constexpr std::uint32_t gel_coding_tag = 33445;
+constexpr std::uint32_t gel_factor_tag = 33446;
+TIFFExtendProc earlier_extender = nullptr;
+
+/// libtiff converts a tag of any numeric type to the type that is declared here.
+void declare_gel_tags(TIFF* file) {
+  static char name[] = "MD gel";
+  static const std::array<TIFFFieldInfo, 2> tags{
+      {{gel_coding_tag, 1, 1, TIFF_DOUBLE, FIELD_CUSTOM, 1, 0, name},
+       {gel_factor_tag, 1, 1, TIFF_DOUBLE, FIELD_CUSTOM, 1, 0, name}}};
+  TIFFMergeFieldInfo(file, tags.data(), tags.size());
+  if (earlier_extender != nullptr) earlier_extender(file);
+}
+
+TIFF* open_quietly(const InputFile& bytes) {
+  const std::string& path = bytes.path();
+  [[maybe_unused]] static const auto declared = earlier_extender = TIFFSetTagExtender(declare_gel_tags);
   TIFFSetErrorHandler(keep_error);
   TIFFSetWarningHandler(nullptr);  // Detectors write many private tags.
+  // libtiff closes its descriptor, and reads the header from where that stands.
+  const int descriptor = fcntl(bytes.descriptor(), F_DUPFD_CLOEXEC, 0);
+  if (descriptor < 0) {
+    const int code = errno;
+    throw IoError(code, "cannot open " + path);
+  }
+  lseek(descriptor, 0, SEEK_SET);
   // m: no mapping, which a shrinking file would turn into a crash. c: strips as they are stored.
-  TIFF* file = TIFFOpen(path.c_str(), "rmc");
-  if (file == nullptr)
+  TIFF* file = TIFFFdOpen(descriptor, path.c_str(), "rmc");
+  if (file == nullptr) {
+    close(descriptor);
     throw CorruptData("{} cannot be read as TIFF ({}); it is cut short or damaged", path, last_error.data());
   return file;
 }
@@ -57,11 +87,37 @@ void unpack_bits(const std::byte* bits, std::span<std::byte> pixels) {
   for (std::size_t i = 0; i < pixels.size(); ++i) pixels[i] = (bits[i / 8] >> (7 - i % 8)) & std::byte{1};
 }
 
+/// Returns the bytes that came out.
+Index inflate_verified(ByteView stored, std::span<std::byte> out) {
+  thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> context(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!context) throw Failed("libdeflate cannot start: out of memory");
+  std::size_t size = 0;
+  if (libdeflate_zlib_decompress(context.get(), stored.data(), stored.size(), out.data(), out.size(),
+                                 &size) != LIBDEFLATE_SUCCESS) {
+    throw CorruptData("the TIFF's deflate data or their checksum is damaged");
+  }
+  return static_cast<Index>(size);
+}
+
 }  // namespace
 
-TiffFile::TiffFile(std::string path) : path_(std::move(path)), file_(open_quietly(path_), TIFFClose) {}
+TiffFile::TiffFile(std::string path)
+    : path_(std::move(path)), bytes_(open_unpacked(path_)), file_(open_quietly(*bytes_), TIFFClose) {}
 
-bool TiffFile::is_last_page() const { return TIFFLastDirectory(file_.get()) != 0; }
+bool TiffFile::is_last_page() const {
+  TIFF* file = file_.get();
+  if (TIFFLastDirectory(file) == 0) return false;
+  // A directory is a count, that many entries, and a link. libtiff takes a link that it cannot read for the
+  // end.
+  const bool is_big = std::ranges::count(bytes_->read(2, 2), std::byte{'+'}) > 0;
+  const Index count_bytes = is_big ? 8 : 2;
+  const auto start = static_cast<Index>(TIFFCurrentDirOffset(file));
+  Bytes count = bytes_->read(start, count_bytes);
+  if (TIFFIsBigEndian(file) != 0) std::reverse(count.begin(), count.end());
+  const Index entries = load<std::uint16_t>(count, 0);
+  return start + count_bytes + (is_big ? 20 * entries + 8 : 12 * entries + 4) <= size();
+}
 
 bool TiffFile::next_page() { return TIFFReadDirectory(file_.get()) == 1; }
 
@@ -81,6 +137,20 @@ std::string TiffFile::compression() const {
     throw Refused("{} uses TIFF compression {}, which this libtiff lacks; save it with deflate", path_,
                   number);
   return TIFFFindCODEC(number)->name;
+}
+
+std::optional<GelScale> TiffFile::gel_scale() const {
+  constexpr double square_root = 2;
+  constexpr double linear = 128;
+  double coding = 0;
+  TIFFGetField(file_.get(), gel_coding_tag, &coding);
+  if (coding != square_root && coding != linear) return std::nullopt;
+  GelScale scale{coding == square_root};
+  const bool has_factor = TIFFGetField(file_.get(), gel_factor_tag, &scale.factor) == 1;
+  if ((!has_factor && scale.is_square_root) || !(scale.factor > 0)) {
+    throw Refused("{} is a gel image without a usable MD_SCALEPIXEL; export it as a linear TIFF", path_);
+  }
+  return scale;
 }
 
 TiffFile::Tiling TiffFile::tiling(FrameShape shape) const {
@@ -141,6 +211,32 @@ TiffPage TiffFile::page() const {
   return page;
 }
 
+ByteView TiffFile::read_tile(std::uint32_t number, const Tiling& cut, const Element& element) {
+  TIFF* file = file_.get();
+  const Index tile_bytes = cut.tile.rows * cut.row_bytes();
+  const auto compression = field<std::uint16_t>(file, TIFFTAG_COMPRESSION);
+  if ((compression == COMPRESSION_ADOBE_DEFLATE || compression == COMPRESSION_DEFLATE) &&
+      field<std::uint16_t>(file, TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB) {
+    // libtiff stops when it has enough pixels, which may be before the stream's checksum.
+    const auto offset = static_cast<Index>(TIFFGetStrileOffset(file, number));
+    const auto length = static_cast<Index>(TIFFGetStrileByteCount(file, number));
+    bytes_->require(offset, length);
+    const auto stored = stored_.take(length);
+    bytes_->read(offset, stored);
+    constexpr Index overhang = 1 << 20;  // A strip may be filled beyond the end of a small page.
+    const auto room = tile_.take(2 * tile_bytes + overhang);
+    const Index size = inflate_verified(stored, room);
+    const bool is_final =
+        element.chain().empty() && field<std::uint16_t>(file, TIFFTAG_PREDICTOR) == PREDICTOR_NONE;
+    if (is_final) return room.first(size);
+  }
+  const auto tile = tile_.take(tile_bytes);
+  const auto read_encoded = TIFFIsTiled(file) != 0 ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
+  const Index size = read_encoded(file, number, tile.data(), tile_bytes);
+  if (size < 0) throw CorruptData("the TIFF data cannot be decoded: {}", last_error.data());
+  return tile.first(size);
+}
+
 void TiffFile::read(const TiffPage& page, std::span<std::byte> pixels) {
   TIFF* file = file_.get();
   const auto is_there = [&] { return static_cast<Index>(TIFFCurrentDirOffset(file)) == page.directory; };
@@ -151,15 +247,13 @@ void TiffFile::read(const TiffPage& page, std::span<std::byte> pixels) {
     throw CorruptData("the file has changed since it was opened");
   const Tiling cut = tiling(page.shape);
   const Index element = size_of(page.element.type);
-  const auto read_tile = TIFFIsTiled(file) != 0 ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
-  const auto tile = tile_.take(cut.tile.rows * cut.row_bytes());
   std::uint32_t number = 0;
   for (Index top = 0; top < page.shape.rows; top += cut.tile.rows) {
     const Index rows = std::min(cut.tile.rows, page.shape.rows - top);
     for (Index left = 0; left < page.shape.columns; left += cut.tile.columns) {
-      if (read_tile(file, number++, tile.data(), std::ssize(tile)) < rows * cut.row_bytes()) {
-        throw CorruptData("the TIFF data cannot be decoded: {}", last_error.data());
-      }
+      const ByteView tile = read_tile(number++, cut, page.element);
+      if (std::ssize(tile) < rows * cut.row_bytes())
+        throw CorruptData("a strip or tile of the TIFF is too short");
       const Index columns = std::min(cut.tile.columns, page.shape.columns - left);
       for (Index row = 0; row < rows; ++row) {
         const auto to =

@@ -172,8 +172,21 @@ MemberReader::MemberReader(std::shared_ptr<const InputFile> file, const NpyPlace
 void MemberReader::read(Index offset, std::span<std::byte> out) {
   if (!inflater_) return file_->read(place_.offset + offset, out);
   inflater_->read(offset, out);
-  if (offset + std::ssize(out) == place_.member.bytes && inflater_->crc32() != place_.member.crc32)
-    throw CorruptData("the archive's checksum is wrong, and the damage may be in any earlier frame");
+}
+
+void MemberReader::verify() {
+  Buffer buffer;
+  std::uint32_t crc = 0;
+  constexpr Index piece_bytes = 1 << 20;
+  for (Index done = 0; done < place_.member.bytes; done += piece_bytes) {
+    const auto piece = buffer.take(std::min(piece_bytes, place_.member.bytes - done));
+    read(done, piece);
+    if (!inflater_) crc = zip_checksum(piece, crc);
+  }
+  if ((inflater_ ? inflater_->crc32() : crc) != place_.member.crc32) {
+    throw CorruptData(
+        "the array's checksum in the archive is wrong, and the damage may be in any of its frames");
+  }
 }
 
 }  // namespace ringfold::io

@@ -21,8 +21,11 @@ class MemberReader {
  public:
   MemberReader(std::shared_ptr<const InputFile> file, const NpyPlace& place);
 
-  /// A deflated member is quick to read forwards only. Its checksum is verified with its last byte.
+  /// A deflated member is quick to read forwards only.
   void read(Index offset, std::span<std::byte> out);
+
+  /// Reads the whole member of an archive. Throws CorruptData unless it has its checksum.
+  void verify();
 
  private:
   std::shared_ptr<const InputFile> file_;

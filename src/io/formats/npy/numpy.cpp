@@ -7,7 +7,7 @@
 #include "io/formats/npy/header.hpp"
 #include "io/formats/parts/binary.hpp"
 #include "io/formats/parts/choose.hpp"
-#include "io/formats/parts/file_array.hpp"
+#include "io/formats/parts/wrapped_array.hpp"
 
 namespace ringfold::io {
 namespace {
@@ -34,7 +34,7 @@ Opened read_header(const SharedFile& file, const NpyPlace& place, const std::str
 }
 
 Contents open_array(const std::string& format, const Address& address, const SharedFile& file,
-                    const NpyPlace& place, const ReadOptions& options) {
+                    const NpyPlace& place, const ReadOptions& options, Notices& notices) {
   const std::string name = address.text();
   const auto [header, header_bytes] = read_header(file, place, name);
   if (header.descr.empty())
@@ -47,6 +47,12 @@ Contents open_array(const std::string& format, const Address& address, const Sha
   if (present < frames.frames() && header.fortran_order)
     throw Refused("{} is cut short, and in Fortran order that spoils every frame; copy it again", name);
 
+  if (present > frames.frames()) {
+    notices.push_back(
+        fmt::format("{} has {} bytes after its array, such as further arrays; they are not read", name,
+                    place.member.bytes - header_bytes - frames.frames() * frames.chunk_bytes()));
+  }
+
   std::shared_ptr<Array> array;
   if (header.fortran_order) {
     array = fortran_array(npy, options.memory_bytes);
@@ -56,15 +62,20 @@ Contents open_array(const std::string& format, const Address& address, const Sha
     array = std::make_shared<StridedArray>(address, npy.shape, npy.element.type, npy.element.big_endian,
                                            place.offset + header_bytes, frames.chunk_bytes());
   }
+  if (format == "NPZ") {
+    array = verified_array(std::move(array), [path = address.path, place] {
+      MemberReader(open_unpacked(path), place).verify();
+    });
+  }
   Contents contents = contents_of(format, std::move(array));
   lose_last_frames(contents, frames.frames() - present, address.path);
   return contents;
 }
 
-Contents open_npy(const Address& address, const ReadOptions& options, Notices&) {
-  const auto file = std::make_shared<const InputFile>(address.path);
-  return open_array("NPY", address, file, {0, {.stored_bytes = file->size(), .bytes = file->size()}},
-                    options);
+Contents open_npy(const Address& address, const ReadOptions& options, Notices& notices) {
+  const auto file = open_unpacked(address.path);
+  return open_array("NPY", address, file, {0, {.stored_bytes = file->size(), .bytes = file->size()}}, options,
+                    notices);
 }
 
 NpyPlace place_of(const SharedFile& file, const ZipMember& member) {
@@ -104,22 +115,30 @@ std::string find_frames(const SharedFile& file, const ZipDirectory& directory) {
   return choose_array(file->path(), stacks.empty() ? images : stacks);
 }
 
-Contents open_npz(const Address& given, const ReadOptions& options, Notices&) {
-  const auto file = std::make_shared<const InputFile>(given.path);
+Contents open_npz(const Address& given, const ReadOptions& options, Notices& notices) {
+  const auto file = open_unpacked(given.path);
   const ZipDirectory directory = read_zip_directory(*file);
   const Address address{given.path, given.dataset.empty() ? find_frames(file, directory) : given.dataset};
-  return open_array("NPZ", address, file, place_of(file, member_named(directory, address)), options);
+  return open_array("NPZ", address, file, place_of(file, member_named(directory, address)), options, notices);
 }
 
 }  // namespace
 
 Format npy_format() {
   const auto recognises = [](const Candidate& file) { return as_text(file.head).starts_with(npy_mark); };
-  return {"NPY", {".npy"}, recognises, open_npy};
+  return {.name = "NPY",
+          .extensions = {".npy"},
+          .recognises = recognises,
+          .open = open_npy,
+          .can_be_compressed = true};
 }
 
 Format npz_format() {
-  return {"NPZ", {".npz"}, [](const Candidate& file) { return starts_like_zip(file.head); }, open_npz};
+  return {.name = "NPZ",
+          .extensions = {".npz"},
+          .recognises = [](const Candidate& file) { return starts_like_zip(file.head); },
+          .open = open_npz,
+          .can_be_compressed = true};
 }
 
 }  // namespace ringfold::io

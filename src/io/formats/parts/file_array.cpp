@@ -3,7 +3,7 @@
 namespace ringfold::io {
 
 const std::shared_ptr<const InputFile>& FileArray::file() {
-  if (!file_) file_ = std::make_shared<InputFile>(layout().address.path);
+  if (!file_) file_ = open_unpacked(layout().address.path);
   return file_;
 }
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "io/chunks/contents.hpp"
-#include "io/chunks/input_file.hpp"
+#include "io/formats/parts/unpacked_file.hpp"
 
 namespace ringfold::io {
 

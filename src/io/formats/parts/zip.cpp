@@ -1,6 +1,8 @@
 // The records are those of PKWARE's APPNOTE.TXT, section 4.3.
 #include "io/formats/parts/zip.hpp"
 
+#include <libdeflate.h>
+
 #include <algorithm>
 
 #include "base/limits.hpp"
@@ -103,6 +105,15 @@ Index zip_data_offset(const InputFile& file, const ZipMember& member) {
   if (!possible)
     damaged(file, fmt::format("a member of {} bytes claims to hold {}", member.stored_bytes, member.bytes));
   return offset;
+}
+
+void verify_zip_name(const InputFile& file, const std::string& name, const ZipMember& member) {
+  const Bytes local = file.read(member.header_offset, local_bytes + std::ssize(name));
+  if (as_text(local).substr(local_bytes) != name) damaged(file, "a member's name is not what its entry says");
+}
+
+std::uint32_t zip_checksum(ByteView bytes, std::uint32_t so_far) {
+  return libdeflate_crc32(so_far, bytes.data(), bytes.size());
 }
 
 }  // namespace ringfold::io

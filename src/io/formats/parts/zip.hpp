@@ -31,4 +31,10 @@ ZipDirectory read_zip_directory(const InputFile& file);
 /// encrypted, or neither stored nor deflated.
 Index zip_data_offset(const InputFile& file, const ZipMember& member);
 
+/// Throws CorruptData unless the name in the member's own header is `name`. No checksum covers the names.
+void verify_zip_name(const InputFile& file, const std::string& name, const ZipMember& member);
+
+/// The CRC-32 of `bytes`, continuing that of the bytes before them.
+std::uint32_t zip_checksum(ByteView bytes, std::uint32_t so_far = 0);
+
 }  // namespace ringfold::io

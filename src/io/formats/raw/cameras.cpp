@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "base/file.hpp"
-#include "io/chunks/input_file.hpp"
 #include "io/formats/parts/binary.hpp"
+#include "io/formats/parts/unpacked_file.hpp"
 #include "io/formats/raw/raw.hpp"
 #include "io/formats/raw/records.hpp"
 
@@ -34,8 +34,8 @@ Index count_seq_frames(const InputFile& file, const Records& records, Index coun
 }
 
 Contents open_seq(const Address& address, const ReadOptions&, Notices& notices) {
-  const InputFile file(address.path);
-  const Bytes header = file.read(0, 1024);
+  const auto file = open_unpacked(address.path);
+  const Bytes header = file->read(0, 1024);
   if (word(header, 620) != 0)
     throw Refused("{} is a compressed sequence; export it uncompressed", address.path);
   const Index bits = word(header, 556);
@@ -51,19 +51,19 @@ Contents open_seq(const Address& address, const ReadOptions&, Notices& notices) 
     throw Refused("{}: its records of {} bytes cannot hold {} pixels of {} bits; the header is damaged",
                   address.path, word(header, 580), records.shape.text(), bits);
   Contents contents = empty_contents("Norpix sequence");
-  append_records(contents, address.path, file.size(), records,
-                 count_seq_frames(file, records, word(header, 572), notices));
+  append_records(contents, address.path, file->size(), records,
+                 count_seq_frames(*file, records, word(header, 572), notices));
   return contents;
 }
 
 Contents open_blo(const Address& address, const ReadOptions&, Notices&) {
-  const InputFile file(address.path);
-  const Bytes header = file.read(0, 28);
+  const auto file = open_unpacked(address.path);
+  const Bytes header = file->read(0, 28);
   const Index side = load<std::uint16_t>(header, 20);
   const Index scan_columns = load<std::uint16_t>(header, 24);
   const Index scan_rows = load<std::uint16_t>(header, 26);
   Contents contents = empty_contents("ASTAR block file");
-  append_records(contents, address.path, file.size(), {{PixelType::u8}, {side, side}, word(header, 12), 6},
+  append_records(contents, address.path, file->size(), {{PixelType::u8}, {side, side}, word(header, 12), 6},
                  scan_rows * scan_columns);
   set_scan(contents, scan_rows, scan_columns);
   return contents;
@@ -128,12 +128,20 @@ Format seq_format() {
     return as_text(file.head).starts_with(std::string_view("\xed\xfe\0\0", 4)) ||
            (file.extension == ".seq" && !file.is_folder);
   };
-  return {"Norpix sequence", {".seq"}, recognises, open_seq};
+  return {.name = "Norpix sequence",
+          .extensions = {".seq"},
+          .recognises = recognises,
+          .open = open_seq,
+          .can_be_compressed = true};
 }
 
 Format blo_format() {
   const auto recognises = [](const Candidate& file) { return as_text(file.head).starts_with("IMGBLO"); };
-  return {"ASTAR block file", {".blo"}, recognises, open_blo};
+  return {.name = "ASTAR block file",
+          .extensions = {".blo"},
+          .recognises = recognises,
+          .open = open_blo,
+          .can_be_compressed = true};
 }
 
 Format tvips_format() {

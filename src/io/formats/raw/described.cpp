@@ -1,6 +1,6 @@
 // --raw DTYPE:ROWSxCOLS[:FILE_HEADER[:FRAME_HEADER[:FRAME_FOOTER]]]
 #include "base/text.hpp"
-#include "io/chunks/input_file.hpp"
+#include "io/formats/parts/unpacked_file.hpp"
 #include "io/formats/raw/raw.hpp"
 #include "io/formats/raw/records.hpp"
 
@@ -30,7 +30,7 @@ Records parse_description(const std::string& text) {
 
 Contents open_described(const Address& address, const ReadOptions& options, Notices&) {
   const Records records = parse_description(options.raw);
-  const Index size = InputFile(address.path).size();
+  const Index size = open_unpacked(address.path)->size();
   Contents contents;
   contents.format = "raw";
   append_records(contents, address.path, size, records);
@@ -47,7 +47,11 @@ Contents open_described(const Address& address, const ReadOptions& options, Noti
 
 Format described_raw_format() {
   const auto recognises = [](const Candidate& file) { return !file.options.raw.empty() && !file.is_folder; };
-  return {"raw", {".raw", ".bin"}, recognises, open_described};
+  return {.name = "raw",
+          .extensions = {".raw", ".bin"},
+          .recognises = recognises,
+          .open = open_described,
+          .can_be_compressed = true};
 }
 
 }  // namespace ringfold::io

@@ -18,10 +18,15 @@ constexpr Index side = 128;
 constexpr Records records{{PixelType::f32}, {side, side}, 0, 0, 2 * side * 4};
 
 struct Description {
-  std::string raw_file;                       ///< Without any folder.
-  std::map<std::string, std::string> values;  ///< The text of each element, by its name.
-  std::string element;                        ///< The one being read.
-  bool searching = false;                     ///< Inside the parameters of the survey scan.
+  using Values = std::map<std::string, std::string>;  ///< The text of each element, by its name.
+
+  std::string raw_file;  ///< Without any folder.
+  Values values;
+  Values search_values;  ///< The parameters of the quick scan by which the sample is searched.
+  std::string element;   ///< The one being read.
+  bool searching = false;
+
+  Values& current() { return searching ? search_values : values; }
 };
 
 std::string attribute(const XML_Char** pairs, std::string_view name) {
@@ -40,7 +45,7 @@ void start_element(void* data, const XML_Char* name, const XML_Char** attributes
     const std::string path = attribute(attributes, "filename");
     description.raw_file = trim(path.substr(path.find_last_of("/\\") + 1));
   }
-  if (!description.searching) description.values[name].clear();
+  description.current()[name].clear();
 }
 
 void end_element(void* data, const XML_Char* name) {
@@ -51,7 +56,7 @@ void end_element(void* data, const XML_Char* name) {
 
 void add_text(void* data, const XML_Char* text, int length) {
   auto& description = *static_cast<Description*>(data);
-  if (!description.searching) description.values[description.element].append(text, length);
+  description.current()[description.element].append(text, length);
 }
 
 Description read_description(const std::string& path) {
@@ -70,20 +75,36 @@ Description read_description(const std::string& path) {
 }
 
 /// {frames} for a series, {rows, columns} for a scan, or nothing.
-std::vector<Index> scan_of(const Description& description, const std::string& path) {
+std::vector<Index> scan_in(const Description::Values& values, const std::string& path) {
   using Names = std::vector<std::string>;
   for (const Names& names :
        {Names{"series_count"}, Names{"pix_y", "pix_x"}, Names{"scan_resolution_y", "scan_resolution_x"}}) {
     std::vector<Index> scan;
     for (const std::string& name : names) {
-      const auto found = description.values.find(name);
-      if (found != description.values.end())
+      const auto found = values.find(name);
+      if (found != values.end())
         scan.push_back(parse_integer(found->second, fmt::format("{}: {}", path, name)));
     }
-    const bool is_scan = description.values.contains("type") && trim(description.values.at("type")) == "scan";
+    const bool is_scan = values.contains("type") && trim(values.at("type")) == "scan";
     if (scan.size() == names.size() && !(is_scan && scan.size() == 1)) return scan;
   }
   return {};
+}
+
+/// The file lists the parameters of both modes, and does not say which was used. The raw file's name does, as
+/// in scan_x256_y256.raw; where it has been renamed, its size does.
+std::vector<Index> scan_of(const Description& description, Index held, const std::string& path) {
+  std::vector<Index> acquired = scan_in(description.values, path);
+  std::vector<Index> searched = scan_in(description.search_values, path);
+  if (searched.size() != 2 || acquired.size() == 1 || description.values.contains("pix_x")) return acquired;
+  const auto is_named = [&](const std::vector<Index>& scan) {
+    return scan.size() == 2 && description.raw_file.ends_with(fmt::format("_x{}_y{}.raw", scan[1], scan[0]));
+  };
+  const auto fits = [&](const std::vector<Index>& scan) {
+    return scan.size() == 2 && limits::product(scan, limits::frames, path + ": the frames") == held;
+  };
+  if (is_named(acquired)) return acquired;
+  return is_named(searched) || (fits(searched) && !fits(acquired)) ? searched : acquired;
 }
 
 std::string beside(const std::string& path, const std::string& name) {
@@ -109,6 +130,12 @@ Contents open_empad(const Address& address, const ReadOptions&, Notices& notices
   const bool is_xml = lower_case(address.path).ends_with(".xml");
   const std::string xml_path = is_xml ? address.path : find_description(address.path);
   const Description description = read_description(xml_path);
+  if (description.values.contains("XSDataImage") || description.values.contains("coding")) {
+    throw Refused(
+        "{} is an EDNA XSDataImage file, which ringfold does not read; convert it with FabIO, as in "
+        "fabio-convert -F edf FILE",
+        xml_path);
+  }
   if (description.raw_file.empty())
     throw Refused("{} has no raw_file, so it describes no EMPAD data", xml_path);
   const std::string raw_path = beside(xml_path, description.raw_file);
@@ -116,10 +143,10 @@ Contents open_empad(const Address& address, const ReadOptions&, Notices& notices
   if (!status)
     throw Refused("{} describes {}, which does not exist; copy it beside the XML", xml_path, raw_path);
 
-  const std::vector<Index> scan = scan_of(description, xml_path);
-  const Index described = scan.empty() ? 0 : limits::product(scan, limits::frames, xml_path + ": the frames");
   const Index held = records.begun_frames(status->size);
-  if (described > 0 && held > described)
+  const std::vector<Index> scan = scan_of(description, held, xml_path);
+  const Index described = scan.empty() ? 0 : limits::product(scan, limits::frames, xml_path + ": the frames");
+  if (described > 0 && held > described) {
     notices.push_back(fmt::format("{} holds {} frames, where {} counts {}; reading all", raw_path, held,
                                   xml_path, described));
   Contents contents;

@@ -4,9 +4,10 @@
 #include "base/file.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "io/chunks/input_file.hpp"
+#include "io/formats/folder.hpp"
 #include "io/formats/parts/binary.hpp"
 #include "io/formats/parts/header_keys.hpp"
+#include "io/formats/parts/unpacked_file.hpp"
 #include "io/formats/raw/raw.hpp"
 #include "io/formats/raw/records.hpp"
 
@@ -34,7 +35,7 @@ Records parse_frame_header(std::string_view text, const std::string& path) {
 
 /// A scan line is the frames of one trigger.
 void read_scan(Contents& contents, const std::string& path, Notices& notices) {
-  const std::string header_path = path.substr(0, path.rfind('.')) + ".hdr";
+  const std::string header_path = path.substr(0, unpacked_name(path).rfind('.')) + ".hdr";
   if (!file_exists(header_path)) return;
   const HeaderKeys keys(read_text_file(header_path, limits::header_bytes), "\n", ':', header_path);
   const Index acquired = keys.count_or("Frames in Acquisition (Number)", 0);
@@ -46,14 +47,14 @@ void read_scan(Contents& contents, const std::string& path, Notices& notices) {
 }
 
 Contents open_mib(const Address& address, const ReadOptions&, Notices& notices) {
-  const InputFile file(address.path);
+  const auto file = open_unpacked(address.path);
   const Records records =
-      parse_frame_header(as_text(file.read(0, std::min<Index>(128, file.size()))), address.path);
+      parse_frame_header(as_text(file->read(0, std::min<Index>(128, file->size()))), address.path);
   Contents contents;
   contents.format = "Merlin";
-  append_records(contents, address.path, file.size(), records);
-  const Index last = (records.whole_frames(file.size()) - 1) * records.stride();
-  if (as_text(file.read(last, std::ssize(mark))) != mark)
+  append_records(contents, address.path, file->size(), records);
+  const Index last = (records.whole_frames(file->size()) - 1) * records.stride();
+  if (as_text(file->read(last, std::ssize(mark))) != mark) {
     throw Refused("{}: its last frame is not where the first header puts it; the file is damaged",
                   address.path);
   read_scan(contents, address.path, notices);
@@ -63,10 +64,11 @@ Contents open_mib(const Address& address, const ReadOptions&, Notices& notices) 
 }  // namespace
 
 Format mib_format() {
-  return {"Merlin",
-          {".mib"},
-          [](const Candidate& file) { return as_text(file.head).starts_with(mark); },
-          open_mib};
+  return {.name = "Merlin",
+          .extensions = {".mib"},
+          .recognises = [](const Candidate& file) { return as_text(file.head).starts_with(mark); },
+          .open = open_mib,
+          .can_be_compressed = true};
 }
 
 }  // namespace ringfold::io

@@ -13,10 +13,12 @@ class ZarrStore {
 
   /// Where a value lies, or would lie: a folder is not looked into, so that rank 0 need not ask after
   /// each of a million chunks. The chunk is Kind::fill, or may turn out to be, if there is no such value.
+  /// An archive verifies the value's checksum, and throws CorruptData.
   virtual Chunk place(const std::string& key) = 0;
   /// The names one level below a prefix that is empty or ends in "/".
   virtual std::vector<std::string> children(const std::string& prefix) = 0;
   virtual std::optional<std::string> text(const std::string& key) = 0;
+  virtual bool is_archive() const { return false; }
   /// Closes any open file.
   virtual void rest() {}
 };

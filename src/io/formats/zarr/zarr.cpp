@@ -6,6 +6,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "io/formats/parts/choose.hpp"
+#include "io/formats/parts/wrapped_array.hpp"
 #include "io/formats/parts/zip.hpp"
 #include "io/formats/zarr/array.hpp"
 
@@ -78,7 +79,10 @@ Contents open_zarr(const Address& given, const ReadOptions&, Notices&) {
   ZarrMetadata metadata = parse_zarr_metadata(node.json, address);
 
   const std::string format = fmt::format("Zarr v{}{}", metadata.version, metadata.shards ? ", sharded" : "");
-  Contents contents = contents_of(format, zarr_array(store, prefix_of(name), std::move(metadata)));
+  std::shared_ptr<Array> array = zarr_array(store, prefix_of(name), std::move(metadata));
+  // Finding a chunk in an archive means reading it for its checksum, which is no work for rank 0.
+  if (store->is_archive()) array = std::make_shared<WorkerArray>(array);
+  Contents contents = contents_of(format, std::move(array));
   if (std::string file = store->place(node.key).file; !file.empty())
     contents.other_files.push_back(std::move(file));
   store->rest();
