@@ -162,7 +162,8 @@ def test_dtrek(tmp_path, dtype, order):
 
 
 def test_smv_as_adsc_writes_it(tmp_path):
-    text = "{\nHEADER_BYTES=  512;\nDIM=2;\nBYTE_ORDER=big_endian;\nTYPE=unsigned_short;\nSIZE1=40;\nSIZE2=24;\n}\f"
+    text = "{\nHEADER_BYTES=  512;\nDIM=2;\nBYTE_ORDER=big_endian;\n"
+    text += "TYPE=unsigned_short;\nSIZE1=40;\nSIZE2=24;\n}\f"
     path = tmp_path / "a_001.img"
     path.write_bytes(text.encode().ljust(512, b"\0") + FRAMES[0].astype(">u2").tobytes())
     assert_reads(path, fabio.open(path).data)
@@ -321,6 +322,8 @@ def test_a_file_that_ends_between_its_frames(tmp_path):
     data = path.read_bytes()
     for size in (data.rindex(b"\x0c\x1a\x04\xd5"), data.rindex(b"_array_data"), data.rindex(b"###CBF") + 2):
         assert "3 whole frames of 4" in lost_frames(path, size)
+    path.write_bytes(data[: data.rindex(b"###CBF") - 10])
+    assert "cut short" in assert_reads(path, FRAMES[:3])
 
     (path,) = writers.tiff(metadata=None)(tmp_path, FRAMES)
     with tifffile.TiffFile(path) as file:

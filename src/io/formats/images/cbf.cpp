@@ -142,12 +142,9 @@ std::string text_before_data(const InputFile& file, Index offset) {
   }
 }
 
-/// Whether the text after the last whole section is the start of another frame.
-bool begins_another_frame(std::string_view tail) {
-  const auto closing = tail.find(section_mark);
-  const auto field_end = tail.find(';', closing);
-  if (field_end == std::string_view::npos) return false;
-  const std::string rest = lower_case(tail.substr(field_end + 1));
+/// Whether the text after a section's closing lines is the start of another frame.
+bool begins_another_frame(std::string_view text) {
+  const std::string rest = lower_case(text);
   const auto start = rest.find_first_not_of(std::string_view(" \t\r\n\0", 5));
   if (start == std::string::npos) return false;
   constexpr std::string_view opening = "###cbf";
@@ -162,25 +159,32 @@ bool begins_another_frame(std::string_view tail) {
          1;
 }
 
-/// Calls `visit` for each section, with the text before it. Returns whether the file ends inside a further
-/// one.
-bool visit_sections(const InputFile& file, const std::function<void(std::string_view, Section)>& visit) {
-  for (Index offset = 0; offset < file.size();) {
+enum class Ending { whole, in_data, in_closing_lines, in_next_header };
+
+Ending ending_of(std::string_view tail) {
+  const auto field_end = tail.find(';', tail.find(section_mark));
+  if (field_end == std::string_view::npos) return Ending::in_closing_lines;
+  return begins_another_frame(tail.substr(field_end + 1)) ? Ending::in_next_header : Ending::whole;
+}
+
+/// Calls `visit` for each section, with the text before it.
+Ending visit_sections(const InputFile& file, const std::function<void(std::string_view, Section)>& visit) {
+  for (Index offset = 0; offset <= file.size();) {
     const std::string text = text_before_data(file, offset);
-    if (!text.ends_with(data_mark)) return begins_another_frame(text);
+    if (!text.ends_with(data_mark)) return ending_of(text);
     const std::string_view before = std::string_view(text).substr(0, text.size() - data_mark.size());
     Section section = parse_section(before.substr(std::min(before.rfind(section_mark), before.size())),
                                     offset + std::ssize(text), file.path());
     offset = section.bytes.end;
     visit(before, std::move(section));
   }
-  return false;
+  return Ending::in_data;
 }
 
 Contents open_cbf(const Address& address, const ReadOptions&, Notices& notices) {
   const auto file = open_unpacked(address.path);
   std::vector<Section> sections;
-  const bool has_begun_more = visit_sections(*file, [&](std::string_view, Section section) {
+  const Ending ending = visit_sections(*file, [&](std::string_view, Section section) {
     if (!sections.empty() && (section.shape != sections[0].shape || section.type != sections[0].type)) {
       throw Refused(
           "{}: frame {} differs from the first in shape or type; save unlike frames in separate files",
@@ -196,8 +200,14 @@ Contents open_cbf(const Address& address, const ReadOptions&, Notices& notices) 
                     "numbers; taking int32",
                     address.path));
   }
-  const bool is_short = has_begun_more || sections.back().bytes.end > file->size();
-  if (has_begun_more) sections.push_back(sections.back());  // It holds the place of the lost frame.
+  if (ending == Ending::in_closing_lines) {
+    notices.push_back(
+        fmt::format("{} lacks its closing lines, so it may be cut short; reading its {} whole frames",
+                    address.path, sections.size()));
+  }
+  const bool is_short = ending == Ending::in_data || ending == Ending::in_next_header;
+  if (ending == Ending::in_next_header)
+    sections.push_back(sections.back());  // It holds the place of the lost frame.
   auto contents = contents_of("CBF", std::make_shared<CbfArray>(address.path, std::move(sections)));
   lose_last_frames(contents, is_short ? 1 : 0, address.path);
   return contents;
