@@ -3,17 +3,19 @@
 import bz2
 import gzip
 import json
+import os
 import struct
 import zipfile
 
 import fabio
+import h5py
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
 
 import writers
-from harness import random_frames, read, ringfold
+from harness import random_frames, read, ringfold, write_poni
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -310,6 +312,47 @@ def test_a_deflated_tiff_is_held_to_its_checksum(tmp_path, predictor):
         end = file.pages[1].dataoffsets[0] + file.pages[1].databytecounts[0]
     path.write_bytes(flipped(path.read_bytes(), end - 1))
     assert "checksum" in failure(path, expect=1)
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_zarr_chunk_that_is_written_again_changes_the_input(tmp_path, version):
+    (path,) = writers.zarr_array(zarr_format=version)(tmp_path, FRAMES)
+    poni = write_poni(tmp_path / "a.poni", FRAMES.shape[1:])
+    job = ("integrate", path, "--poni", poni, "--resume", "-o", tmp_path / "out.h5")
+    ringfold(*job)
+    ringfold(*job)
+    chunk = path / ("2.0.0" if version == 2 else "c/2/0/0")
+    chunk.write_bytes(
+        chunk.with_name("1.0.0").read_bytes() if version == 2 else (path / "c/1/0/0").read_bytes()
+    )
+    assert "Zarr chunks" in ringfold(*job, expect=2).stderr
+
+
+def test_a_result_that_did_not_record_its_zarr_chunks_holds_until_one_is_newer(tmp_path):
+    (path,) = writers.zarr_array()(tmp_path, FRAMES)
+    output = tmp_path / "out.h5"
+    job = ("reduce", path, "--op", "sum", "--resume", "-o", output)
+    ringfold(*job)
+    with h5py.File(output, "a") as file:
+        group = file["entry/reduction"]
+        names, values = (group.pop(key).asstr()[()].tolist() for key in ("identity_names", "identity_values"))
+        kept = [place for place, name in enumerate(names) if name != "chunks"]
+        group["identity_names"] = [names[place] for place in kept]
+        group["identity_values"] = [values[place] for place in kept]
+        del group.attrs["identity_version"]
+    ringfold(*job)
+    os.utime(output, (1e9, 1e9))
+    assert "Zarr chunks" in ringfold(*job, expect=2).stderr
+
+
+def test_a_table_row_that_starts_with_a_hash_gets_a_notice(tmp_path, stack, poni):
+    rows = f'name,input\n# a remark\n#3,{stack}\n"#4",{stack}\n'
+    (tmp_path / "t.csv").write_text(rows)
+    (tmp_path / "c.json").write_text(
+        json.dumps({"options": {"poni": str(poni)}, "datasets": [{"table": "t.csv"}]})
+    )
+    result = ringfold("campaign", "status", tmp_path / "c.json")
+    assert "line 3" in result.stderr and "line 2" not in result.stderr and "#4" in result.stdout
 
 
 def lost_frames(path, size):

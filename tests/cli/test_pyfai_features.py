@@ -141,7 +141,8 @@ def test_parallax(job, sensor):
 def test_the_advice_for_a_detector_off_the_grid_works(job):
     ai = integrator(detectors.ImXPadS10())
     frame, poni = ringed(ai), job.poni(ai)
-    message = job.refused(job.stack(frame), "--poni", poni)
+    table = job.config({"detectors": [{"names": ["ImXPadS10"], "uniform": False}]})
+    message = job.refused(job.stack(frame), "--poni", poni, "--detector-table", table)
     assert "ImXPadS10" in message and "detector.save('detector.h5')" in message
     load_poni(poni).detector.save(saved := str(job.path(".h5")))
     pose = {"Distance": ai.dist, "Poni1": ai.poni1, "Poni2": ai.poni2}

@@ -121,11 +121,16 @@ Draft row_draft(const Entry& entry, const Table& table, const TableRow& row, con
   return draft;
 }
 
-void add_table(const Entry& entry, const Options& options, std::vector<Draft>& drafts) {
+void add_table(const Entry& entry, const Options& options, std::vector<Draft>& drafts, Notices& notices) {
   const auto text = read_text_file(entry.table, limits::header_bytes);
   std::string place = entry.table;
   try {
     const Table table = parse_table(text, "input");
+    for (const TableRow& comment : table.doubtful_comments) {
+      notices.push_back(fmt::format(
+          "{}, line {} is passed over as a comment; if {} is a sample's cell, put it in quotation marks",
+          entry.table, comment.line, in_quotes(comment.cells.front())));
+    }
     for (const auto& row : table.rows) {
       place = fmt::format("{}, line {}", entry.table, row.line);
       drafts.push_back(row_draft(entry, table, row, options));
@@ -209,7 +214,7 @@ std::vector<Dataset> list_datasets(const Manifest& manifest, const Options& tabl
   std::vector<Draft> drafts;
   for (const auto& entry : manifest.entries) {
     if (!entry.glob.empty()) add_glob(entry, drafts, notices);
-    if (!entry.table.empty()) add_table(entry, table, drafts);
+    if (!entry.table.empty()) add_table(entry, table, drafts, notices);
     if (!entry.inputs.empty()) drafts.push_back(make_draft(entry, entry.inputs));
   }
   drop_own_results(drafts);

@@ -1,6 +1,7 @@
 #include "cli/campaign/table.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -16,7 +17,9 @@ class RowReader {
   std::optional<TableRow> next() {
     while (!text_.empty()) {
       if (text_.front() == '#') {
-        take_until("\n");
+        const std::vector<std::string> cells = split(take_until("\n"), separator_);
+        const bool is_prose = cells.size() == 1 && cells[0].find_first_not_of('#') == cells[0].find(' ');
+        if (!is_prose) comments_.push_back({line_, {cells[0]}});
         take('\n');
         continue;
       }
@@ -30,6 +33,9 @@ class RowReader {
     }
     return std::nullopt;
   }
+
+  /// Those since the last call that look like rows.
+  std::vector<TableRow> take_comments() { return std::exchange(comments_, {}); }
 
  private:
   bool take(char letter) {
@@ -62,6 +68,7 @@ class RowReader {
   std::string_view text_;
   char separator_;
   Index line_ = 1;
+  std::vector<TableRow> comments_;
 };
 
 std::string column_name(std::string_view cell) {
@@ -89,6 +96,7 @@ Table parse_table(std::string_view text, std::string_view key) {
     RowReader reader(text, separator);
     Table table{find_header(reader, key), {}};
     if (table.columns.empty()) continue;
+    reader.take_comments();
     while (auto row = reader.next()) {
       if (row->cells.size() > table.columns.size()) {
         throw Refused(
@@ -99,6 +107,7 @@ Table parse_table(std::string_view text, std::string_view key) {
       row->cells.resize(table.columns.size());
       table.rows.push_back(std::move(*row));
     }
+    table.doubtful_comments = reader.take_comments();
     return table;
   }
   throw Refused("no header row has a column '{}'; divide columns by commas, semicolons or tabs", key);

@@ -13,6 +13,8 @@ struct TableRow {
 struct Table {
   std::vector<std::string> columns;  ///< In lower case, with "-" for "_" and blanks.
   std::vector<TableRow> rows;
+  /// Comments below the header that may be rows, as when a sample is called "#3". Each has its first cell.
+  std::vector<TableRow> doubtful_comments{};
 };
 
 /// The header is the first row with a cell `key`, and its commas, semicolons or tabs divide all rows. Rows

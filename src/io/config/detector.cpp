@@ -115,6 +115,13 @@ LoadedDetector load_model(Calibration& calibration, const geometry::Model& model
   }
   calibration.detector.name = model.names[0];
   geometry::Mounted mounted = mount(model, calibration, spline, frames);
+  if (mounted.inferred_binning) {
+    calibration.detector.binning = mounted.inferred_binning;
+    notices.push_back(
+        fmt::format("the frames are {}, so the {} of {} is taken as binned {}; if they are cropped instead, "
+                    "calibrate with such frames",
+                    frames.text(), model.names[0], calibration.file, mounted.inferred_binning->text()));
+  }
   LoadedDetector loaded;
   loaded.geometry.detector = std::move(mounted.detector);
   loaded.mask = std::move(mounted.mask);

@@ -29,13 +29,12 @@ void add_chunk_files(const std::string& folder, Index depth, ChunkFiles& chunks)
 
 }  // namespace
 
-std::optional<ChunkFiles> survey_chunk_files(std::span<const SourceFile> files) {
-  std::optional<ChunkFiles> chunks;
+void ChunkFiles::add(std::span<const SourceFile> files) {
   for (const SourceFile& file : files) {
     if (!file.path.ends_with("/zarr.json") && !file.path.ends_with("/.zarray")) continue;
-    add_chunk_files(directory_of(file.path), 0, chunks ? *chunks : chunks.emplace());
+    ++arrays;
+    add_chunk_files(directory_of(file.path), 0, *this);
   }
-  return chunks;
 }
 
 }  // namespace ringfold::io

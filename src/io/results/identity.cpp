@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <ctime>
 #include <map>
 
 #include "base/checksum.hpp"
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "io/h5/read.hpp"
 #include "io/h5/write.hpp"
@@ -47,6 +49,27 @@ void upgrade_from_version_1(std::string& key, std::string& value) {
   replace_last(value, ", ", "|");
 }
 
+/// Version 1 did not record the chunks of a Zarr folder. Its rows hold if none is newer than the result
+/// itself.
+void add_chunk_time(hid_t group, NamedTexts& identity) {
+  const auto is_zarr = [](const auto& entry) {
+    return entry.second.find("/zarr.json|") != std::string::npos ||
+           entry.second.find("/.zarray|") != std::string::npos;
+  };
+  if (std::none_of(identity.begin(), identity.end(), is_zarr)) return;
+  std::array<char, PATH_MAX> path{};
+  H5Fget_name(group, path.data(), path.size());
+  identity.emplace_back("chunks",
+                        fmt::format("until|{}", file_status(path.data()).value_or(FileStatus{}).modified_ns));
+}
+
+Index last_number(const std::string& value) { return to_integer(split(value, '|').back()).value_or(0); }
+
+bool agree(const std::string& key, const std::string& before, const std::string& now) {
+  return key == "chunks" && before.starts_with("until|") ? last_number(now) <= last_number(before)
+                                                         : before == now;
+}
+
 /// Most users have typed flags and seen no config.
 std::string key_label(const std::string& key) {
   static const std::map<std::string, std::string> flags{{"nbpt_rad", "npt"},
@@ -75,6 +98,7 @@ std::string key_label(const std::string& key) {
       "scan_shape zigzag copy op annulus center",
       ' ');
   if (key.starts_with("file.")) return "input file " + key.substr(5);
+  if (key == "chunks") return "the set of Zarr chunks";
   if (key.starts_with("shape.")) return "the shape of " + key.substr(6);
   std::string flag;
   for (const std::string& word : split(key, '.')) {
@@ -86,6 +110,8 @@ std::string key_label(const std::string& key) {
 
 std::string value_label(const std::string& key, const std::string& value) {
   std::vector<std::string> parts = split(value, '|');
+  if (key == "chunks" && parts.size() > 1)
+    return parts[0] == "until" ? "older than the result" : fmt::format("{} files ({})", parts[0], parts[1]);
   if (key.starts_with("frames") && parts.size() == 3)
     return fmt::format("{} from {} in steps of {}", parts[0], parts[1], parts[2]);
   if (key.starts_with("file.") && parts.size() >= 3) {
@@ -139,6 +165,7 @@ NamedTexts read_identity(hid_t group) {
     if (version == 1) upgrade_from_version_1(keys[index], values[index]);
     identity.emplace_back(keys[index], values[index]);
   }
+  if (version == 1) add_chunk_time(group, identity);
   return identity;
 }
 
@@ -153,7 +180,7 @@ std::string identity_changes(const NamedTexts& before, const NamedTexts& now) {
   std::vector<std::string> changes;
   for (const auto& [key, value] : by_key(before)) {
     const auto found = new_values.extract(key);
-    if (found && found.mapped() == value) continue;
+    if (found && agree(key, value, found.mapped())) continue;
     changes.push_back(fmt::format("{} was {} and is now {}", key_label(key), value_label(key, value),
                                   found ? value_label(key, found.mapped()) : "left out"));
   }

@@ -2,6 +2,7 @@
 
 #include "base/checksum.hpp"
 #include "base/text.hpp"
+#include "io/frames/chunk_files.hpp"
 
 namespace ringfold::job {
 namespace {
@@ -54,7 +55,9 @@ constexpr Index named_files = 1000;
 void identify_files(const Inputs& inputs, NamedTexts& identity) {
   Index count = 0;
   std::uint64_t rest = 0;
+  io::ChunkFiles chunks;
   for (const DetectorInput& detector : inputs.detectors) {
+    chunks.add(detector.stack.files());
     for (const io::SourceFile& file : detector.stack.files()) {
       if (++count <= named_files) {
         identity.emplace_back(fmt::format("file.{}", count),
@@ -69,6 +72,9 @@ void identify_files(const Inputs& inputs, NamedTexts& identity) {
     }
   }
   if (count > named_files) identity.emplace_back(fmt::format("files_after.{}", named_files), hash_text(rest));
+  if (chunks.arrays > 0)
+    identity.emplace_back("chunks",
+                          fmt::format("{}|{}|{}", chunks.count, hash_text(chunks.hash), chunks.newest_ns));
 }
 
 }  // namespace

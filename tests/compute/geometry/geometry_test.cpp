@@ -104,7 +104,7 @@ TEST(Mount, AnEigerHasOnlyItsModulesUnmasked) {
   const ModelTable models;
   const Mounted mounted = mount(*models.find("eiger2 4m"), {}, std::nullopt, {2162, 2068});
   EXPECT_EQ(std::count(mounted.mask.begin(), mounted.mask.end(), 0), 8 * 512 * 1028);
-  EXPECT_THROW(mount(*models.find("Eiger2_4M"), {}, std::nullopt, {1081, 1034}), Refused);
+  EXPECT_THROW(mount(*models.find("Eiger2_4M"), {}, std::nullopt, {1080, 1034}), Refused);
 }
 
 TEST(Mount, AnImagePlateTakesItsPixelSizeFromTheScanMode) {

@@ -56,6 +56,7 @@ TIFF* open_quietly(const InputFile& bytes) {
   if (file == nullptr) {
     close(descriptor);
     throw CorruptData("{} cannot be read as TIFF ({}); it is cut short or damaged", path, last_error.data());
+  }
   return file;
 }
 

@@ -27,9 +27,10 @@ bool is_blank(const InputFile& file, const Records& records, Index frame) {
 Index count_seq_frames(const InputFile& file, const Records& records, Index counted, Notices& notices) {
   const Index held = records.whole_frames(file.size());
   if (counted >= held || (counted > 0 && is_blank(file, records, counted))) return counted;
-  if (counted > 0)
+  if (counted > 0) {
     notices.push_back(fmt::format("{} holds {} frames, where its header counts {}; reading all", file.path(),
                                   held, counted));
+  }
   return held;
 }
 
@@ -39,17 +40,19 @@ Contents open_seq(const Address& address, const ReadOptions&, Notices& notices) 
   if (word(header, 620) != 0)
     throw Refused("{} is a compressed sequence; export it uncompressed", address.path);
   const Index bits = word(header, 556);
-  if (bits != 8 && bits != 16)
+  if (bits != 8 && bits != 16) {
     throw Refused("{} has {}-bit pixels, so it is in colour or packed; export it as grey", address.path,
                   bits);
+  }
   Records records{{pixel_type('u', bits, address.path)},
                   {word(header, 552), word(header, 548)},
                   load<std::int32_t>(header, 28) >= 5 ? 8192 : 1024};
   records.validate(address.path);
   records.frame_footer = word(header, 580) - records.frame_bytes();
-  if (records.frame_footer < 0)
+  if (records.frame_footer < 0) {
     throw Refused("{}: its records of {} bytes cannot hold {} pixels of {} bits; the header is damaged",
                   address.path, word(header, 580), records.shape.text(), bits);
+  }
   Contents contents = empty_contents("Norpix sequence");
   append_records(contents, address.path, file->size(), records,
                  count_seq_frames(*file, records, word(header, 572), notices));
@@ -106,11 +109,13 @@ Contents open_tvips(const Address& address, const ReadOptions&, Notices&) {
   constexpr Index header_bytes = 256;
   const Bytes header = file.read(0, std::min(header_bytes, file.size()));
   const Index version = std::ssize(header) == header_bytes ? word(header, 4) : 0;
-  if (part.value_or(0) > 0 && file_exists(tvips_path(address.path, 0)))
+  if (part.value_or(0) > 0 && file_exists(tvips_path(address.path, 0))) {
     throw Refused("{} continues {}; give only that file", address.path, tvips_path(address.path, 0));
-  if (version != 1 && version != 2)
+  }
+  if (version != 1 && version != 2) {
     throw Refused("{} has no TVIPS header of version 1 or 2; give the file that ends in _000.tvips",
                   address.path);
+  }
   const Records records{{pixel_type('u', word(header, 16), address.path)},
                         {word(header, 12), word(header, 8)},
                         header_bytes,

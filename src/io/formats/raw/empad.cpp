@@ -68,9 +68,10 @@ Description read_description(const std::string& path) {
   XML_SetUserData(parser.get(), &description);
   XML_SetElementHandler(parser.get(), start_element, end_element);
   XML_SetCharacterDataHandler(parser.get(), add_text);
-  if (XML_Parse(parser.get(), text.data(), static_cast<int>(text.size()), 1) != XML_STATUS_OK)
+  if (XML_Parse(parser.get(), text.data(), static_cast<int>(text.size()), 1) != XML_STATUS_OK) {
     throw Refused("{}, line {}: {}; mend the XML", path, XML_GetCurrentLineNumber(parser.get()),
                   XML_ErrorString(XML_GetErrorCode(parser.get())));
+  }
   return description;
 }
 
@@ -149,6 +150,7 @@ Contents open_empad(const Address& address, const ReadOptions&, Notices& notices
   if (described > 0 && held > described) {
     notices.push_back(fmt::format("{} holds {} frames, where {} counts {}; reading all", raw_path, held,
                                   xml_path, described));
+  }
   Contents contents;
   contents.format = "EMPAD";
   contents.other_files = {xml_path};

@@ -39,9 +39,10 @@ void read_scan(Contents& contents, const std::string& path, Notices& notices) {
   if (!file_exists(header_path)) return;
   const HeaderKeys keys(read_text_file(header_path, limits::header_bytes), "\n", ':', header_path);
   const Index acquired = keys.count_or("Frames in Acquisition (Number)", 0);
-  if (acquired > contents.frames())
+  if (acquired > contents.frames()) {
     notices.push_back(fmt::format("{} holds {} frames of the {} that {} announces", path, contents.frames(),
                                   acquired, header_path));
+  }
   const Index line = keys.count_or("ScanX", keys.count_or("Frames per Trigger (Number)", 0));
   if (line > 0) set_scan(contents, contents.frames() / line, line);
 }
@@ -57,6 +58,7 @@ Contents open_mib(const Address& address, const ReadOptions&, Notices& notices) 
   if (as_text(file->read(last, std::ssize(mark))) != mark) {
     throw Refused("{}: its last frame is not where the first header puts it; the file is damaged",
                   address.path);
+  }
   read_scan(contents, address.path, notices);
   return contents;
 }

@@ -49,7 +49,7 @@ class ZipStore final : public ZarrStore {
       return {.kind = Chunk::Kind::fill};
     }
     const ZipMember& member = found->second;
-    if (member.method != ZipMember::stored)
+    if (member.method != ZipMember::stored) {
       throw Refused("{} is a compressed archive, so its chunks cannot be read in place; unzip it", path_);
     }
     const Index offset = zip_data_offset(file(), member);

@@ -18,6 +18,7 @@ class Ringfold(CMakePackage):  # type: ignore[misc]
     depends_on("pkgconfig", type="build")
 
     depends_on("boost@1.70: +program_options")
+    depends_on("bzip2")
     depends_on("c-blosc")
     depends_on("eigen@3.3:")
     depends_on("expat")
