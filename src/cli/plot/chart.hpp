@@ -64,6 +64,8 @@ struct HeatMap {
   double aspect = 0;         ///< Height over width; 0 fills the picture.
   double outliers = 0.0005;  ///< The share of the values, at each end, that the colours need not span.
   bool diverging = false;    ///< White is zero.
+  bool dark_zeros =
+      false;  ///< On a logarithmic scale, what is not positive gets the lowest colour, not grey.
   Overlay overlay{};
 };
 

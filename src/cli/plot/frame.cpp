@@ -140,6 +140,7 @@ Chart frame_chart(const Image<double>& image, std::span<const std::uint8_t> mask
   }
   HeatMap map = values.heat_map("counts");
   map.aspect = aspect;
+  map.dark_zeros = true;
   if (!mask.empty()) map.overlay.masked = masked.heat_map("").image.values;
   if (geometry != nullptr) add_angles(*geometry, map.overlay);
   return {"", "column", "row", std::move(map)};

@@ -126,8 +126,10 @@ Page page_of(const Chart& chart, const HeatMap& content) {
       page.place(1.3 * letter_height, bar_height));
 
   std::vector<float> values = content.image.values;
-  std::replace_if(
-      values.begin(), values.end(), [&](float value) { return !is_drawable(value, chart.log); }, NAN);
+  for (float& value : values) {
+    if (!is_drawable(value, chart.log))
+      value = content.dark_zeros && value <= 0 ? static_cast<float>(colours.low) : NAN;
+  }
   const std::string image = attach(page, content, values);
   const std::string overlay = add_overlay(page, content);
   page.script += fmt::format("plot {} with image{}\n", image, overlay);
