@@ -73,8 +73,10 @@ Options picture_options(Picture& picture) {
                  {"log-x", "", "Make the horizontal axis logarithmic.", store(request.log_x)},
                  {"limits", "A:B", "The range of the values: of the colours, or of the vertical axis.",
                   [&](const Value& value) { picture.limits = value.pair(); }},
-                 {"title", "TEXT", "It may be empty. Default: the name of the file.",
+                 {"title", "TEXT", "Default: the name of the file.",
                   [&](const Value& value) { picture.title = value.text; }},
+                 {"no-title", "", "Leave the title out, as a journal wants it.",
+                  [&](const Value&) { picture.title = ""; }},
                  heading("For --kind frame")} +
          frame_options();
 }
