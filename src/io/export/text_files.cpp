@@ -35,7 +35,7 @@ std::string value_text(double value, PixelType stored) {
 }
 
 std::string text_cell(const std::string& text) {
-  const std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" + text : text;
+  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" + text : text;
   if (cell.find_first_of(",;\"\n\r\t") == std::string::npos) return cell;
   return fmt::format("\"{}\"", join(split(cell, '"'), "\"\""));
 }

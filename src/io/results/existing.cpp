@@ -77,7 +77,7 @@ std::string try_to_resume(const std::string& path, const Found& found, Decision&
   } else if (found.published) {
     if (std::string why = identity_changes(found.published->identity, decision.run.identity); !why.empty())
       return why;
-    const std::string damage = find_damage(path);
+    std::string damage = find_damage(path);
     decision.action = damage.empty() ? Action::nothing : Action::rebuild;
     if (damage.empty()) return {};
     // Subfiles are checked row by row, so only the damaged rows of a virtual result are made again.
