@@ -19,7 +19,8 @@ foreach(layer IN LISTS layers)
 endforeach()
 
 # Folders that build something else: fuzz targets, fault injection.
-file(GLOB extras CONFIGURE_DEPENDS */CMakeLists.txt)
+file(GLOB_RECURSE extras CONFIGURE_DEPENDS CMakeLists.txt)
+list(REMOVE_ITEM extras ${CMAKE_CURRENT_LIST_FILE})
 foreach(extra IN LISTS extras)
   get_filename_component(folder ${extra} DIRECTORY)
   add_subdirectory(${folder})

@@ -1,6 +1,8 @@
 """An installed ringfold works wherever it is put."""
 
+import math
 import os
+import re
 import shutil
 
 import pytest
@@ -31,6 +33,31 @@ def test_a_moved_installation_runs_the_demo(prefix, tmp_path):
         assert str(tmp_path).encode() not in path.read_bytes()
     assert str(ROOT / "config").encode() not in (prefix / "bin/ringfold").read_bytes()
     check_demo(prefix, tmp_path / "demo")
+
+
+def test_the_installed_example_builds_and_finds_its_ring(prefix, tmp_path):
+    example = prefix / "share/ringfold/examples/library"
+    run(["cmake", "-S", example, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}"])
+    run(["cmake", "--build", tmp_path / "build"])
+    pattern = [
+        list(map(float, line.split())) for line in run([tmp_path / "build/library"]).stdout.splitlines()
+    ]
+    assert len(pattern) == 100
+    two_theta, _ = max(pattern, key=lambda point: point[1])
+    assert two_theta == pytest.approx(math.degrees(math.atan(60 * 100e-6 / 0.05)), abs=0.11)
+
+
+def test_the_example_in_each_public_header_compiles(prefix, tmp_path):
+    headers = sorted((prefix / "include/ringfold").iterdir())
+    source = "".join(f"#include <ringfold/{header.name}>\n" for header in headers) + "#include <iostream>\n"
+    source += "extern ringfold::Setup setup;\nextern std::vector<unsigned> pixels;\n"
+    for header in headers:
+        example = "\n".join(re.findall(r"^//   (.*)", header.read_text(), re.MULTILINE))
+        assert "ringfold::" in example, header.name
+        source += f"void {header.stem}_example() {{\n{example}\n}}\n"
+    (tmp_path / "examples.cpp").write_text(source)
+    compiler = os.environ.get("CXX", "c++")
+    run([compiler, "-std=c++20", "-fsyntax-only", "-I", prefix / "include", tmp_path / "examples.cpp"])
 
 
 @needs("man")

@@ -13,7 +13,9 @@ ORDER = ["ringfold", "base", "compute", "io", "job", "mpi", "cli", "python"]
 
 
 def layer_of(path):
-    return max((layer for layer in LAYERS if path.startswith(layer + "/")), key=len, default=path.split("/")[0])
+    return max(
+        (layer for layer in LAYERS if path.startswith(layer + "/")), key=len, default=path.split("/")[0]
+    )
 
 
 def declared(layer):
@@ -42,7 +44,9 @@ def test_layers_form_no_cycle_and_keep_their_order():
     graphlib.TopologicalSorter({layer: declared(layer) for layer in LAYERS}).prepare()
     assert {path.name for path in SOURCE.iterdir() if path.is_dir()} <= set(ORDER)
     for layer in LAYERS:
-        assert max(ORDER.index(used.split("/")[0]) for used in reach(layer)) == ORDER.index(layer.split("/")[0])
+        assert max(ORDER.index(used.split("/")[0]) for used in reach(layer)) == ORDER.index(
+            layer.split("/")[0]
+        )
 
 
 @pytest.mark.parametrize("layer", [*LAYERS, "ringfold"])
@@ -50,7 +54,9 @@ def test_a_layer_includes_only_what_it_declares(layer):
     allowed = {"ringfold"} | (reach(layer) if layer in LAYERS else set())
     own = [text for path, text in code() if layer_of(path) == layer]
     assert own
-    assert {layer_of(path) for text in own for path in re.findall(r'#include "(.*/.*\.hpp)"', text)} <= allowed
+    assert {
+        layer_of(path) for text in own for path in re.findall(r'#include "(.*/.*\.hpp)"', text)
+    } <= allowed
 
 
 def test_compute_knows_nothing_of_files_or_hdf5():

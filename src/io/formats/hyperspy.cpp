@@ -44,6 +44,7 @@ struct SetAttribute {
   void operator()(Index value) const { h5::set_integer(object, name, value); }
   void operator()(bool value) const { h5::set_bool(object, name, value); }
   void operator()(const std::vector<std::string>& value) const { h5::set_strings(object, name, value); }
+  void operator()(const std::vector<double>& value) const { h5::write_numbers(object, name, value); }
 };
 
 }  // namespace

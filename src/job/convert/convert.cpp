@@ -12,13 +12,9 @@ namespace {
 /// What the output has no place for.
 void note_what_stays_behind(const io::Metadata& metadata, const StackToWrite& stack, Notices& notices) {
   if (metadata.geometry) notices.emplace_back("the input's geometry is not copied, so keep the original too");
-  if (stack.file.container == Container::nexus) return;
-  if (metadata.pixel_mask)
+  if (metadata.pixel_mask && stack.file.container != Container::nexus)
     notices.emplace_back(
         "the input's pixel mask is not copied to this format; keep it, and give it with --mask");
-  if (!stack.scan.series.empty() || !stack.scan.scan.axes.empty())
-    notices.emplace_back(
-        "this format has no place for every motor position; write a .h5 file to keep them all");
 }
 
 void plan_output(const Conversion& conversion, const job::Inputs& inputs, StackToWrite& stack,

@@ -32,6 +32,21 @@ io::Signal signal_of(const StackToWrite& stack) {
   return signal;
 }
 
+/// A Zarr array has no neighbours, so its motors are attributes. Their values are in the order of the stack.
+io::Attributes motor_attributes(const job::ScanOfRows& scan) {
+  io::Attributes attributes;
+  const auto add = [&](const std::string& name, const std::string& units, const std::vector<double>& values) {
+    attributes.emplace_back("motor/" + name, values);
+    if (!units.empty()) attributes.emplace_back("units/" + name, units);
+  };
+  for (const results::Axis& axis : scan.scan.axes) {
+    if (!axis.centres.empty()) add(axis.name, axis.units, axis.centres);
+  }
+  for (const results::Series& series : scan.series)
+    add(series.name, series.units, in_scan_order(scan.scan, series.values));
+  return attributes;
+}
+
 void write_nexus_groups(hid_t file, const StackToWrite& stack) {
   h5::set_string(file, "default", "entry");
   h5::set_string(file, "creator", fmt::format("ringfold {}", version()));
@@ -59,6 +74,8 @@ void create_hdf5(hid_t root, const StackToWrite& stack) {
   const StackFile& file = stack.file;
   if (file.container == Container::hspy) {
     io::write_hspy_groups(root, signal_of(stack));
+    const h5::Handle motors = h5::create_group(root, directory_of(io::signal_array) + "/metadata/Motors");
+    write_scan(stack.scan.scan, stack.scan.series, motors, motors, {});
   } else {
     write_nexus_groups(root, stack);
   }
@@ -88,7 +105,7 @@ class ChunkEncoder final : public job::Consumer {
   void create(const StackToWrite& stack) {
     if (!file_.is_folder()) return h5::create_file(path_, [&](hid_t root) { create_hdf5(root, stack); });
     if (file_.container == Container::zspy) io::write_zspy_groups(path_, signal_of(stack));
-    zarr_.create();
+    zarr_.create(motor_attributes(stack.scan));
   }
 
   void open_rows(std::span<const Index> rows) override { rows_ = rows; }
