@@ -32,8 +32,10 @@ class MemoryStream final : public ByteStream {
 };
 
 enum class Encoding {
-  pixels,          ///< Little-endian values, row by row, at any alignment.
-  bitshuffle_lz4,  ///< One whole chunk of HDF5 filter 32008 with LZ4, header included, little-endian.
+  pixels,           ///< Little-endian values, row by row, at any alignment.
+  bitshuffle_lz4,   ///< One whole chunk of HDF5 filter 32008 with LZ4, header included, little-endian.
+  bitshuffle_zstd,  ///< The same with zstd.
+  blosc_planes,     ///< One whole Blosc chunk, of which codec::is_blosc_planes() holds.
 };
 
 /// Why a frame failed.

@@ -34,7 +34,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   std::vector<Frame> frames{{&chunk, Encoding::bitshuffle_lz4, type, {}},
                             {&plain, Encoding::pixels, type, {}}};
   try {
-    codec::decode_bitshuffle_lz4(chunk, size_of(type), decoded);
+    codec::decode_planes(chunk, Encoding::bitshuffle_lz4, size_of(type), decoded);
   } catch (const CorruptData& error) {
     frames[1].error = error.what();
   }

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "compute/codec/block_reader.hpp"
+#include "compute/simd/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "compute/codec/bit_planes.cpp"
@@ -85,26 +86,26 @@ HWY_EXPORT(unshuffle);
 HWY_EXPORT(shuffle);
 
 void unshuffle_block(ByteView planes, Index element_bytes, std::span<std::byte> pixels) {
-  HWY_DYNAMIC_DISPATCH(unshuffle)
+  RINGFOLD_FOR_TARGET(unshuffle)
   (reinterpret_cast<const std::uint8_t*>(planes.data()), groups_in(planes, element_bytes), element_bytes,
    reinterpret_cast<std::uint8_t*>(pixels.data()));
 }
 
 void shuffle_block(ByteView pixels, Index element_bytes, std::span<std::byte> planes) {
-  HWY_DYNAMIC_DISPATCH(shuffle)
+  RINGFOLD_FOR_TARGET(shuffle)
   (reinterpret_cast<const std::uint8_t*>(pixels.data()), groups_in(pixels, element_bytes), element_bytes,
    reinterpret_cast<std::uint8_t*>(planes.data()));
 }
 
-void decode_bitshuffle_lz4(ByteStream& chunk, Index element_bytes, std::span<std::byte> pixels) {
-  BlockReader reader(chunk, element_bytes, std::ssize(pixels) / element_bytes);
+void decode_planes(ByteStream& chunk, Encoding encoding, Index element_bytes, std::span<std::byte> pixels) {
+  BlockReader reader(chunk, element_bytes, std::ssize(pixels) / element_bytes, encoding);
   AlignedVector<std::byte> buffer;
   while (reader.next_elements() > 0) {
     const ByteView block = reader.next_block(buffer);
     unshuffle_block(block, element_bytes, pixels.first(block.size()));
     pixels = pixels.subspan(block.size());
   }
-  const ByteView rest = reader.rest();
+  const ByteView rest = reader.rest(buffer);
   std::copy(rest.begin(), rest.end(), pixels.begin());
   chunk.confirm();
 }

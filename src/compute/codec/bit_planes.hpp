@@ -9,7 +9,7 @@ namespace ringfold::codec {
 void unshuffle_block(ByteView planes, Index element_bytes, std::span<std::byte> pixels);
 void shuffle_block(ByteView pixels, Index element_bytes, std::span<std::byte> planes);
 
-/// A whole chunk of HDF5 filter 32008 with LZ4, header included. Throws CorruptData.
-void decode_bitshuffle_lz4(ByteStream& chunk, Index element_bytes, std::span<std::byte> pixels);
+/// A whole chunk in any encoding but plain pixels, header included. Throws CorruptData.
+void decode_planes(ByteStream& chunk, Encoding encoding, Index element_bytes, std::span<std::byte> pixels);
 
 }  // namespace ringfold::codec

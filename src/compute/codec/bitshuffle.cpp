@@ -1,4 +1,4 @@
-// The chunk layout of HDF5 filter 32008 around the bit planes of planes/bitshuffle.hpp.
+// The chunk layout of HDF5 filter 32008 around the bit planes of bit_planes.hpp.
 #include "compute/codec/bit_planes.hpp"
 
 #include <algorithm>
@@ -36,9 +36,11 @@ Index decode_bitshuffle(const Step& step, ByteView in, Out out) {
   out = room_for(compressed ? take_big_endian(in, 8) : std::ssize(in), out);
   const Index block_bytes =
       checked_block_bytes(compressed ? take_big_endian(in, 4) : step.block_bytes, step.element_bytes);
-  if (step.kind == Kind::bitshuffle_lz4 && std::ssize(out) % step.element_bytes == 0) {
+  if (compressed && std::ssize(out) % step.element_bytes == 0) {
     MemoryStream stream(chunk);
-    decode_bitshuffle_lz4(stream, step.element_bytes, out);
+    decode_planes(stream,
+                  step.kind == Kind::bitshuffle_lz4 ? Encoding::bitshuffle_lz4 : Encoding::bitshuffle_zstd,
+                  step.element_bytes, out);
     return std::ssize(out);
   }
   Buffer buffer;

@@ -4,6 +4,8 @@
 #include <array>
 #include <cstring>
 
+#include "compute/simd/targets.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "compute/codec/lz4_decoder.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
@@ -19,34 +21,44 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 using std::uint8_t;
 
-constexpr hn::CappedTag<uint8_t, 64> bytes;
+// Without VBMI, as on Skylake servers, 64-byte vectors make this decoder 1.7 times slower than those of AVX2.
+constexpr hn::CappedTag<uint8_t, RINGFOLD_VBMI ? 64 : 32> bytes;
 using Vector = hn::Vec<decltype(bytes)>;
 constexpr Index width = hn::MaxLanes(bytes);
 
 /// The longest period that one permute can repeat across a vector.
 constexpr Index reach = RINGFOLD_VBMI ? 64 : std::min<Index>(width, 16);
 
+/// Vectors in one step of a long copy.
+constexpr int long_steps = RINGFOLD_VBMI ? 2 : 4;
+static_assert((long_steps + 1) * width <= lz4_padding);
+
 struct Periods {
-  alignas(64) std::array<std::array<uint8_t, width>, reach + 1> index{};
+  alignas(64) std::array<std::array<uint8_t, 2 * width>, reach + 1> index{};
   std::array<uint8_t, reach + 1> whole{};  ///< The most bytes of a vector that are whole periods.
 
   constexpr Periods() {
     for (Index period = 1; period <= reach; ++period) {
-      for (Index i = 0; i < width; ++i) index[period][i] = i % period;
+      for (Index i = 0; i < 2 * width; ++i) index[period][i] = i % period;
       whole[period] = width - width % period;
     }
   }
 };
 constexpr Periods periods;
 
-/// The `period` bytes at `from`, over and over.
-HWY_INLINE Vector repeat(const uint8_t* from, Index period) {
-  const Vector index = hn::Load(bytes, periods.index[period].data());
+/// The `period` bytes at `from`, over and over, less the first `skipped` of that.
+HWY_INLINE Vector repeat(const uint8_t* from, Index period, Index skipped) {
+  const Vector index = hn::LoadU(bytes, periods.index[period].data() + skipped);
 #if RINGFOLD_VBMI
   return Vector{_mm512_permutexvar_epi8(index.raw, hn::LoadU(bytes, from).raw)};
 #else
   return hn::TableLookupBytes(hn::LoadDup128(bytes, from), index);
 #endif
+}
+
+/// From 1 to `width`. On Zen 3 a store that is not aligned takes five times as long as one that is.
+HWY_INLINE Index to_next_boundary(const uint8_t* to) {
+  return width - static_cast<Index>(reinterpret_cast<std::uintptr_t>(to) % width);
 }
 
 /// Copies `count` bytes, rounded up to whole steps, each step after the one before.
@@ -60,21 +72,33 @@ HWY_INLINE void copy_forward(const uint8_t* from, uint8_t* to, Index count) {
   } while (done < count);
 }
 
+/// The same for a source that is at least a vector away. The steps are large so that their number is easier
+/// to predict.
+HWY_INLINE void copy_long(const uint8_t* from, uint8_t* to, Index count) {
+  hn::StoreU(hn::LoadU(bytes, from), bytes, to);
+  Index done = to_next_boundary(to);
+  do {
+    for (int i = 0; i < long_steps; ++i, done += width)
+      hn::Store(hn::LoadU(bytes, from + done), bytes, to + done);
+  } while (done < count);
+}
+
 HWY_INLINE void copy_match(uint8_t* to, Index offset, Index count) {
   const uint8_t* from = to - offset;
-  if (offset >= width) {
-    copy_forward<width>(from, to, count);
-  } else if (offset <= reach) {
-    const Vector pattern = repeat(from, offset);
-    const Index step = periods.whole[offset];
-    Index done = 0;
-    do {
-      hn::StoreU(pattern, bytes, to + done);
-      done += step;
-    } while (done < count);
-  } else {
-    copy_forward<reach>(from, to, count);
+  if (offset >= width) return copy_long(from, to, count);
+  if (offset > reach) return copy_forward<reach>(from, to, count);
+  const Vector pattern = repeat(from, offset, 0);
+  const Index step = periods.whole[offset];
+  if (step < width) {
+    for (Index done = 0; done < count; done += step) hn::StoreU(pattern, bytes, to + done);
+    return;
   }
+  Index done = to_next_boundary(to);
+  const Vector later = repeat(from, offset, done);
+  hn::StoreU(pattern, bytes, to);
+  do {
+    for (int i = 0; i < long_steps; ++i, done += width) hn::Store(later, bytes, to + done);
+  } while (done < count);
 }
 
 /// The format ends every block with at least this many literals, however long the run before them.
@@ -101,9 +125,9 @@ HWY_INLINE Index more_length(const uint8_t*& in, const uint8_t* in_end) {
   return length;
 }
 
-#if RINGFOLD_VBMI
 constexpr Index most_literals = 14;
 
+#if RINGFOLD_VBMI
 /// Permute indices into 128 bytes: the last 64 of the output, then 64 fresh ones.
 struct Sources {
   /// By offset: where the bytes from `most_literals` before a match on come from, less the number of
@@ -159,6 +183,75 @@ HWY_INLINE void decode_short_sequences(const uint8_t*& in, const uint8_t* in_end
     _mm512_storeu_si512(out - 64, recent);
   }
 }
+#elif HWY_TARGET != HWY_SCALAR
+constexpr Index longest_short_match = 32;
+constexpr uint8_t not_here = 0x80;
+
+/// Byte permutes for the last 16 bytes of the output.
+struct Sources {
+  /// By offset: those bytes themselves, and then a match. The last row stands for all longer offsets.
+  alignas(64) std::array<std::array<uint8_t, 64>, 18> rows{};
+  /// Read from byte n on, it moves the first n bytes of a vector to its end.
+  alignas(32) std::array<uint8_t, 32> to_end{};
+  alignas(64) std::array<uint8_t, 64> zeros{};
+
+  constexpr Sources() {
+    for (Index i = 0; i < 32; ++i) to_end[i] = i < 16 ? not_here : i - 16;
+    for (Index offset = 1; offset <= 17; ++offset) {
+      for (Index i = 0; i < 64; ++i)
+        rows[offset][i] = i < 16 ? i : offset == 17 ? not_here : 16 - offset + (i - 16) % offset;
+    }
+  }
+};
+constexpr Sources sources;
+
+/// Decodes sequences for as long as each is valid and short, as nearly all in a noisy plane are.
+///
+/// Two things make such sequences slow: branches on their lengths and offsets, which are random, and loads of
+/// bytes that were only just stored. So this has no such branch, and keeps the last 16 bytes in a register.
+HWY_INLINE void decode_short_sequences(const uint8_t*& in, const uint8_t* in_end, const uint8_t* out_begin,
+                                       uint8_t*& out, const uint8_t* out_end) {
+  const hn::Full128<uint8_t> block;
+  const auto pick = [block](auto from, const uint8_t* places)
+                        HWY_ATTR { return hn::TableLookupBytesOr0(from, hn::LoadU(block, places)); };
+  const uint8_t* const far_row = sources.rows[17].data();
+  auto recent = hn::LoadU(block, out - 16);
+  while (in_end - in > most_literals + 4 && out_end - out >= most_literals + longest_short_match) {
+    const Index token = in[0];
+    const Index literals = token >> 4;
+    const Index skipped = (token + 1) >> 4;  // A match length of 15 carries over: it has one more byte.
+    std::uint16_t stored_offset = 0;
+    std::memcpy(&stored_offset, in + literals + 1, sizeof stored_offset);
+    const Index offset = stored_offset;
+    const Index count = 4 + (token & 15) + (in[literals + 3] & (literals - skipped));
+    const Index far = (16 - offset) >> 63;
+    uint8_t* const to = out + literals;
+    if (literals > most_literals || count > longest_short_match || offset < (count & far)) return;
+    if (static_cast<std::size_t>(offset - 1) >= static_cast<std::size_t>(to - out_begin - 16)) return;
+
+    const auto fresh = hn::LoadU(block, in + 1);
+    hn::StoreU(fresh, block, out);
+    recent = hn::Or(pick(recent, far_row + literals), pick(fresh, sources.to_end.data() + literals));
+    // A near match comes from the register, and the load is sent to zeros. A far one picks nothing from it.
+    const auto nothing = reinterpret_cast<std::uintptr_t>(sources.zeros.data() + 16);
+    const auto* const from = reinterpret_cast<const uint8_t*>(  // NOLINT(performance-no-int-to-ptr)
+        nothing + ((reinterpret_cast<std::uintptr_t>(to - offset) - nothing) & far));
+    const uint8_t* const row = sources.rows[offset - ((offset - 17) & far)].data();
+#if HWY_MAX_BYTES >= 32 && HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+    const auto near = hn::TableLookupBytesOr0(hn::Combine(bytes, recent, recent), hn::LoadU(bytes, row + 16));
+    hn::StoreU(hn::Or(near, hn::LoadU(bytes, from)), bytes, to);
+#else
+    const auto second = hn::Or(pick(recent, row + 32), hn::LoadU(block, from + 16));
+    hn::StoreU(hn::Or(pick(recent, row + 16), hn::LoadU(block, from)), block, to);
+    hn::StoreU(second, block, to + 16);
+#endif
+    const auto places = hn::LoadU(block, row + count);
+    recent = hn::IfThenElse(hn::Eq(places, hn::Set(block, not_here)), hn::LoadU(block, from + count - 16),
+                            hn::TableLookupBytesOr0(recent, places));
+    in += 3 + skipped;
+    out = to + count;
+  }
+}
 #endif
 
 }  // namespace
@@ -169,7 +262,7 @@ Index decode(const uint8_t* in, Index input_bytes, uint8_t* const out_begin, Ind
   uint8_t* out = out_begin;
   uint8_t* const out_end = out + output_bytes;
   while (in < in_end) {
-#if RINGFOLD_VBMI
+#if HWY_TARGET != HWY_SCALAR
     if (*in < 0xF0 && out - out_begin >= 64) decode_short_sequences(in, in_end, out_begin, out, out_end);
 #endif
     const unsigned token = *in++;
@@ -179,7 +272,7 @@ Index decode(const uint8_t* in, Index input_bytes, uint8_t* const out_begin, Ind
     } else {
       literals += more_length(in, in_end);
       if (literals > in_end - in || literals > out_end - out) return -1;
-      copy_forward<width>(in, out, literals);
+      copy_long(in, out, literals);
     }
     in += literals;
     out += literals;
@@ -213,8 +306,8 @@ HWY_EXPORT(decode);
 
 Index decode_lz4_block(const std::byte* input, Index input_bytes, std::byte* output, Index output_bytes,
                        Index plane_bytes) {
-  return HWY_DYNAMIC_DISPATCH(decode)(reinterpret_cast<const std::uint8_t*>(input), input_bytes,
-                                      reinterpret_cast<std::uint8_t*>(output), output_bytes, plane_bytes);
+  return RINGFOLD_FOR_TARGET(decode)(reinterpret_cast<const std::uint8_t*>(input), input_bytes,
+                                     reinterpret_cast<std::uint8_t*>(output), output_bytes, plane_bytes);
 }
 
 }  // namespace ringfold::codec

@@ -10,6 +10,7 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/types.hpp"
@@ -34,23 +35,30 @@ HWY_INLINE void store_words(Words value, uint8_t* to) {
   hn::StoreU(value, words, reinterpret_cast<std::uint64_t*>(to));
 }
 
-template <int distance>
+/// Rows from `filled` on are taken to be 0.
+template <int distance, int filled>
 HWY_INLINE void exchange_bits(Words* rows, std::uint64_t low_bits) {
   const Words low = hn::Set(words, low_bits);
-  for (int i = 0; i < 8; ++i) {
+  for (int i = 0; i < filled; ++i) {
     if ((i & distance) != 0) continue;
-    const Words moved = hn::And(hn::Xor(hn::ShiftRight<distance>(rows[i]), rows[i + distance]), low);
-    rows[i + distance] = hn::Xor(rows[i + distance], moved);
-    rows[i] = hn::Xor(rows[i], hn::ShiftLeft<distance>(moved));
+    if constexpr (distance >= filled) {
+      rows[i + distance] = hn::And(hn::ShiftRight<distance>(rows[i]), low);
+      rows[i] = hn::And(rows[i], low);
+    } else {
+      const Words moved = hn::And(hn::Xor(hn::ShiftRight<distance>(rows[i]), rows[i + distance]), low);
+      rows[i + distance] = hn::Xor(rows[i + distance], moved);
+      rows[i] = hn::Xor(rows[i], hn::ShiftLeft<distance>(moved));
+    }
   }
 }
 
 /// In every byte position, bit k of row i and bit i of row k change places. Eight planes become the bytes
-/// of pixels 0 to 7 of each group, and back.
+/// of pixels 0 to 7 of each group, and back. Only the first 2, 4 or 8 rows are read; the others count as 0.
+template <int filled = 8>
 HWY_INLINE void transpose_bits(Words* rows) {
-  exchange_bits<4>(rows, 0x0F0F0F0F0F0F0F0F);
-  exchange_bits<2>(rows, 0x3333333333333333);
-  exchange_bits<1>(rows, 0x5555555555555555);
+  exchange_bits<1, filled>(rows, 0x5555555555555555);
+  exchange_bits<2, filled>(rows, 0x3333333333333333);
+  exchange_bits<4, std::max(filled, 4)>(rows, 0x0F0F0F0F0F0F0F0F);
 }
 
 HWY_INLINE void transpose_bits(const uint8_t* from, Index from_stride, uint8_t* to, Index to_stride) {
@@ -61,6 +69,23 @@ HWY_INLINE void transpose_bits(const uint8_t* from, Index from_stride, uint8_t* 
     for (int i = 0; i < 8; ++i) store_words(rows[i], to + i * to_stride + at);
   }
 }
+
+#if HWY_TARGET != HWY_SCALAR
+/// Within each 16 bytes of a vector: reads the rows, one after the other, as 16 groups of `count` bytes, and
+/// leaves byte i of every group in row i.
+template <int count>
+HWY_INLINE void transpose_bytes(hn::Vec<decltype(bytes)>* rows) {
+#pragma GCC unroll 4
+  for (int round = 0; round < 4; ++round) {
+    hn::Vec<decltype(bytes)> zipped[count];
+    for (int i = 0; i < count / 2; ++i) {
+      zipped[2 * i] = hn::InterleaveLower(bytes, rows[i], rows[i + count / 2]);
+      zipped[2 * i + 1] = hn::InterleaveUpper(bytes, rows[i], rows[i + count / 2]);
+    }
+    for (int i = 0; i < count; ++i) rows[i] = zipped[i];
+  }
+}
+#endif
 
 /// Turns 64 groups of `rows` bytes into `rows` rows of 64, by splitting even from odd bytes again and
 /// again. The result is in one of the two buffers.

@@ -26,10 +26,10 @@ void for_each_run(const LinearColumns& slab, Index tile, std::size_t& next_fold,
   }
 }
 
-void prefetch_share(ByteView bytes, Index lane) {
+void prefetch_share(ByteView bytes, Index lane, Index lane_count) {
   constexpr Index line = 64;
   constexpr Index most_lines = 128;
-  const Index share = std::min(ceil_div(std::ssize(bytes), line * lanes), most_lines) * line;
+  const Index share = std::min(ceil_div(std::ssize(bytes), line * lane_count), most_lines) * line;
   const Index end = std::min((lane + 1) * share, std::ssize(bytes));
   for (Index at = lane * share; at < end; at += line) __builtin_prefetch(&bytes[at], 0, 2);
   asm volatile("");  // Or GCC finds the function free of effects and drops its calls.
@@ -40,21 +40,17 @@ void prefetch_share(ByteView bytes, Index lane) {
 Accumulator::Accumulator(const matrix::OutputRule& rule, std::vector<LinearColumns> slabs)
     : model_(rule.error_model),
       variance_floor_(rule.poisson_floor ? 1 : 0),
-      values_(counts_photons(model_) ? 2 * lanes : lanes),
       slabs_(std::move(slabs)),
-      functions_(walk_functions()),
       fixed_(rule.bins()),
-      slots_(max_slots * values_),
-      totals_(rule.bins() * values_),
-      moments_(model_ == ErrorModel::azimuthal ? rule.bins() * 2 * lanes : 0),
       loss_record_(rule.bins(), -1) {
   for (const LinearColumns& slab : slabs_) take_fixed_sums(slab);
 }
 
 Accumulator::FixedSums Accumulator::fixed_share(const LinearColumns& slab, Index at, double weight) const {
   const double share = weight * slab.normalization[at];
-  return {1, weight, share,
-          model_ == ErrorModel::variance ? weight * weight * slab.variance[at] : share * share};
+  const double variance = model_ == ErrorModel::variance ? slab.variance[at] : variance_floor_;
+  return {1, weight, share, model_ == ErrorModel::azimuthal ? share * share : weight * weight * variance,
+          slab.has_faint_dark ? weight * slab.dark[at] : 0};
 }
 
 void Accumulator::take_fixed_sums(const LinearColumns& slab) {
@@ -71,24 +67,36 @@ void Accumulator::take_fixed_sums(const LinearColumns& slab) {
   }
 }
 
-void Accumulator::begin_batch() { losses_.clear(); }
+void Accumulator::begin_batch(Index lane_count) {
+  lanes_ = lane_count;
+  values_ = counts_photons(model_) ? 2 * lanes_ : lanes_;
+  functions_ = walk_functions(lanes_);
+  losses_.clear();
+  // All of these are 0 between batches, so they serve for any number of lanes.
+  const auto grow = [](auto& sums, Index size) { sums.resize(std::max(std::ssize(sums), size)); };
+  grow(slots_, max_slots * values_);
+  grow(totals_, std::ssize(fixed_) * values_);
+  if (model_ == ErrorModel::azimuthal) grow(moments_, std::ssize(fixed_) * 2 * lanes_);
+}
 
 void Accumulator::prefetch(Range tiles, Index lane) const {
+  if (lanes_ == 1) return;  // One frame's decoding is too short to hide anything.
   const LinearColumns& slab = slabs_[tiles.begin / slab_tiles];
   const Index first = tiles.begin % slab_tiles;
   const std::uint32_t begin = first == 0 ? 0 : slab.tile_end[first - 1];
   prefetch_share(std::as_bytes(slab.entries.subspan(begin, slab.tile_end[first + tiles.size() - 1] - begin)),
-                 lane);
+                 lane, lanes_);
   if (was_sparse_) {
     prefetch_share(
         std::as_bytes(slab.column_start.subspan(first * (tile_pixels + 1), tiles.size() * (tile_pixels + 1))),
-        lane);
+        lane, lanes_);
   }
 }
 
-void Accumulator::add(Index tile_index, const Tile& tile, const float* dark) {
+void Accumulator::add(Index tile_index, const Tile& tile) {
   const LinearColumns& slab = slabs_[tile_index / slab_tiles];
   const Index in_slab = tile_index % slab_tiles;
+  const float* dark = slab.dark.empty() ? nullptr : &slab.dark[in_slab * tile_pixels];
   was_sparse_ = tile.lit.has_value();
   for_each_run(
       slab, in_slab, next_fold_,
@@ -102,21 +110,23 @@ void Accumulator::add(Index tile_index, const Tile& tile, const float* dark) {
 
 void Accumulator::add_run(const LinearColumns& slab, Index first_position, const Walk& walk,
                           const std::uint32_t* slot_bin) {
+  Walk needed{walk.tile, walk.entries, slab.has_faint_dark ? nullptr : walk.dark};
+  // Adding zero changes nothing, so leaving out the unlit pixels gives the same bits.
+  if (needed.dark == nullptr) needed.entries = lit_entries(slab, first_position / tile_pixels, walk);
   if (counts_photons(model_)) {
-    functions_.add_signal_and_variance(walk, variance_floor_, slots_.data());
-  } else if (walk.tile.lit && walk.dark == nullptr) {
-    // Adding zero changes nothing, so leaving out the unlit pixels gives the same bits.
-    functions_.add_signal({walk.tile, lit_entries(slab, first_position / tile_pixels, walk)}, slots_.data());
+    functions_.add_signal_and_variance(needed, variance_floor_, slots_.data());
   } else {
-    functions_.add_signal(walk, slots_.data());
+    functions_.add_signal(needed, slots_.data());
   }
-  if (model_ == ErrorModel::azimuthal)
-    functions_.add_moments(walk, slot_bin, &slab.normalization[first_position], moments_.data());
+  if (model_ == ErrorModel::azimuthal) {
+    functions_.add_moments(walk.dark == nullptr ? needed : walk, slot_bin,
+                           &slab.normalization[first_position], moments_.data());
+  }
   if (walk.tile.invalid == nullptr) return;
   for (const Entry& entry : walk.entries) {
     const Index position = entry.position / Entry::scale;
     if (walk.tile.invalid[position] == 0) continue;
-    functions_.add_where_invalid(static_cast<const float*>(walk.tile.values) + position * lanes,
+    functions_.add_where_invalid(static_cast<const float*>(walk.tile.values) + position * lanes_,
                                  fixed_share(slab, first_position + position, entry.weight),
                                  losses_of(slot_bin[entry.slot / Entry::scale]));
   }
@@ -142,7 +152,7 @@ std::span<const Entry> Accumulator::lit_entries(const LinearColumns& slab, Index
 }
 
 double* Accumulator::losses_of(Index bin) {
-  constexpr Index record_size = fixed_sums * lanes;
+  const Index record_size = fixed_sums * lanes_;
   if (loss_record_[bin] < 0) {
     loss_record_[bin] = static_cast<std::int32_t>(std::ssize(losses_) / record_size);
     losses_.resize(losses_.size() + record_size);
@@ -150,34 +160,59 @@ double* Accumulator::losses_of(Index bin) {
   return &losses_[loss_record_[bin] * record_size];
 }
 
-void Accumulator::read(Index lane, Index first_bin, std::span<BinSums> sums) const {
-  for (Index i = 0; i < std::ssize(sums); ++i) {
-    const Index bin = first_bin + i;
-    FixedSums kept = fixed_[bin];
-    if (loss_record_[bin] >= 0) {
-      const double* lost = &losses_[loss_record_[bin] * Index{fixed_sums} * lanes + lane];
-      for (int k = 0; k < fixed_sums; ++k) kept[k] -= lost[k * lanes];
-      // Entries are counted exactly, so an emptied bin keeps no rounding residue.
-      if (kept[entries] == 0) kept = {};
+Accumulator::FixedSums Accumulator::kept_sums(Index bin, Index lane) const {
+  FixedSums kept = fixed_[bin];
+  if (loss_record_[bin] < 0) return kept;
+  const double* lost = &losses_[loss_record_[bin] * Index{fixed_sums} * lanes_ + lane];
+  for (int k = 0; k < fixed_sums; ++k) kept[k] -= lost[k * lanes_];
+  kept[spread] = std::max(kept[spread], 0.0);
+  // Entries are counted exactly, so an emptied bin keeps no rounding residue.
+  return kept[entries] == 0 ? FixedSums{} : kept;
+}
+
+void Accumulator::read(Range bins, Index lanes_in_use, BinRun& sums,
+                       const std::function<void(Index)>& use) const {
+  const Index size = bins.size();
+  std::array<double, BinRun::most_bins> dark;
+  const auto set_fixed = [&](Index i, const FixedSums& kept) {
+    sums.normalization[i] = kept[normalization];
+    sums.count[i] = kept[count];
+    sums.variance[i] = sums.squares[i] = kept[spread];
+    dark[i] = kept[faint_dark];
+  };
+  std::array<Index, BinRun::most_bins> with_losses;
+  Index losing = 0;
+  for (Index i = 0; i < size; ++i) {
+    set_fixed(i, fixed_[bins.begin + i]);
+    if (loss_record_[bins.begin + i] >= 0) with_losses[losing++] = i;
+  }
+  for (Index lane = 0; lane < lanes_in_use; ++lane) {
+    for (const Index i : std::span(with_losses).first(losing)) set_fixed(i, kept_sums(bins.begin + i, lane));
+    const Index stride = values_;
+    const double* totals = &totals_[bins.begin * stride + lane];
+    if (const Index later = bins.end * stride; later < std::ssize(totals_)) {
+      prefetch_share(std::as_bytes(std::span(totals_).subspan(
+                         later, std::min(size * stride, std::ssize(totals_) - later))),
+                     lane, lanes_);
     }
-    BinSums& to = sums[i];
-    to = {totals_[bin * values_ + lane], kept[normalization], kept[count]};
+    for (Index i = 0; i < size; ++i) sums.signal[i] = totals[i * stride] - dark[i];
     if (counts_photons(model_)) {
-      to.variance = totals_[bin * values_ + lanes + lane];
-    } else if (model_ == ErrorModel::variance) {
-      to.variance = std::max(kept[spread], 0.0);
+      for (Index i = 0; i < size; ++i) sums.variance[i] = totals[i * stride + lanes_] + sums.squares[i];
     } else if (model_ == ErrorModel::azimuthal) {
-      to.variance = moments_[bin * 2 * lanes + lane];
-      to.cross = moments_[bin * 2 * lanes + lanes + lane];
-      to.squares = kept[spread];
+      const double* moments = &moments_[bins.begin * 2 * lanes_ + lane];
+      for (Index i = 0; i < size; ++i) {
+        sums.variance[i] = moments[2 * i * lanes_];
+        sums.cross[i] = moments[(2 * i + 1) * lanes_];
+      }
     }
+    use(lane);
   }
 }
 
 void Accumulator::clear(Range bins) {
   std::fill_n(&totals_[bins.begin * values_], bins.size() * values_, 0);
   std::fill_n(&loss_record_[bins.begin], bins.size(), -1);
-  if (!moments_.empty()) std::fill_n(&moments_[bins.begin * 2 * lanes], bins.size() * 2 * lanes, 0);
+  if (!moments_.empty()) std::fill_n(&moments_[bins.begin * 2 * lanes_], bins.size() * 2 * lanes_, 0);
 }
 
 }  // namespace ringfold::kernel

@@ -5,6 +5,9 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <span>
+#include <vector>
 
 #include "compute/codec/aligned.hpp"
 #include "compute/kernel/bin_sums.hpp"
@@ -17,22 +20,26 @@ class Accumulator {
  public:
   Accumulator(const matrix::OutputRule& rule, std::vector<LinearColumns> slabs);
 
-  void begin_batch();
+  /// The batch's tiles have `lanes` lanes, or one.
+  void begin_batch(Index lane_count);
 
   /// Tiles come in order, all of them.
-  void add(Index tile_index, const Tile& tile, const float* dark);
+  void add(Index tile_index, const Tile& tile);
 
   /// The matrix comes from main memory. Each lane asks for a share of the tiles' entries, so that they arrive
   /// during the decoding. The tiles lie in one slab.
   void prefetch(Range tiles, Index lane) const;
 
-  void read(Index lane, Index first_bin, std::span<BinSums> sums) const;
+  /// Sets the sums that the output's rule needs, for each lane in turn, and calls use(lane).
+  void read(Range bins, Index lanes_in_use, BinRun& sums, const std::function<void(Index)>& use) const;
 
   /// Leaves the bins ready for the next batch. Done piecewise after read(), while they are in cache.
   void clear(Range bins);
 
  private:
-  enum Fixed { entries, count, normalization, spread, fixed_sums };
+  /// `spread` is the part of the variance that no pixel value enters, or else the sum of squares for
+  /// azimuthal errors. `faint_dark` is taken from the signal.
+  enum Fixed { entries, count, normalization, spread, faint_dark, fixed_sums };
   using FixedSums = std::array<double, fixed_sums>;
 
   /// What one entry adds to them. `at` is its pixel's place in the slab's per-pixel arrays.
@@ -42,12 +49,15 @@ class Accumulator {
                const std::uint32_t* slot_bin);
   std::span<const Entry> lit_entries(const LinearColumns& slab, Index tile, const Walk& walk);
   double* losses_of(Index bin);
+  /// Those of one bin that the lane has not lost.
+  FixedSums kept_sums(Index bin, Index lane) const;
 
   ErrorModel model_;
   float variance_floor_;
-  Index values_;  ///< Per slot and per bin: the signal's lanes, then the Poisson variance's.
+  Index lanes_ = 0;
+  Index values_ = 0;  ///< Per slot and per bin: the signal's lanes, then the Poisson variance's.
   std::vector<LinearColumns> slabs_;
-  WalkFunctions functions_;
+  WalkFunctions functions_{};
   std::vector<FixedSums> fixed_;
   codec::AlignedVector<float> slots_;
   codec::AlignedVector<double> totals_;

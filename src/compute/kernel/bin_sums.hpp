@@ -1,41 +1,47 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "compute/matrix/slab.hpp"
 
 namespace ringfold::kernel {
 
 /// One bin of one frame, undivided. With c a pixel's weight, s its signal and n its normalisation:
-struct BinSums {
-  double signal = 0;         ///< Sum of c s.
-  double normalization = 0;  ///< Sum of c n. Exactly 0 in a bin without valid pixels.
-  double count = 0;          ///< Sum of c.
-  double variance = 0;       ///< Sum of c^2 var; for azimuthal errors, of c^2 s^2.
-  double cross = 0;          ///< Sum of c^2 s n, for azimuthal errors.
-  double squares = 0;        ///< Sum of c^2 n^2, for azimuthal errors.
+template <class T>
+struct Sums {
+  T signal{};         ///< Sum of c s.
+  T normalization{};  ///< Sum of c n. Exactly 0 in a bin without valid pixels.
+  T count{};          ///< Sum of c.
+  T variance{};       ///< Sum of c^2 var; for azimuthal errors, of c^2 s^2.
+  T cross{};          ///< Sum of c^2 s n, for azimuthal errors.
+  T squares{};        ///< Sum of c^2 n^2, for azimuthal errors.
+};
 
-  /// As if every n had been `monitor` times as large.
-  BinSums monitored(double monitor) const {
-    return {signal, normalization * monitor, count, variance, cross * monitor, squares * monitor * monitor};
+using BinSums = Sums<double>;
+
+/// The sum of (c s - I c n)^2, expanded.
+inline double azimuthal_variance(const BinSums& bin) {
+  const double mean = bin.signal / bin.normalization;
+  return bin.normalization == 0
+             ? 0
+             : std::max(bin.variance - 2 * mean * bin.cross + mean * mean * bin.squares, 0.0);
+}
+
+/// Consecutive bins of one frame, as many as stay in the cache on their way to a row.
+struct BinRun : Sums<std::array<double, 128>> {
+  static constexpr Index most_bins = 128;
+
+  BinSums operator[](Index i) const {
+    return {signal[i], normalization[i], count[i], variance[i], cross[i], squares[i]};
   }
-
-  BinSums& operator+=(const BinSums& other) {
-    signal += other.signal;
-    normalization += other.normalization;
-    count += other.count;
-    variance += other.variance;
-    cross += other.cross;
-    squares += other.squares;
-    return *this;
-  }
-
-  /// The variance of `signal`. The azimuthal one is the sum of (c s - I c n)^2, expanded.
-  double signal_variance(ErrorModel model) const {
-    if (model != ErrorModel::azimuthal) return variance;
-    if (normalization == 0) return 0;
-    const double mean = signal / normalization;
-    return std::max(variance - 2 * mean * cross + mean * mean * squares, 0.0);
+  void set(Index i, const BinSums& bin) {
+    signal[i] = bin.signal;
+    normalization[i] = bin.normalization;
+    count[i] = bin.count;
+    variance[i] = bin.variance;
+    cross[i] = bin.cross;
+    squares[i] = bin.squares;
   }
 };
 

@@ -1,21 +1,15 @@
 #include "compute/kernel/engine.hpp"
 
-#include <hwy/targets.h>
-
 #include <algorithm>
-#include <map>
 
-#include "compute/codec/bit_planes.hpp"
-#include "compute/kernel/linear_pass.hpp"
-#include "compute/kernel/robust_pass.hpp"
+#include "base/error.hpp"
+#include "compute/kernel/pass.hpp"
+#include "compute/simd/targets.hpp"
 
 namespace ringfold::kernel {
 namespace {
 
 static_assert(batch_frames == lanes);
-
-/// Robust results keep whole frames in memory, so their batches are smaller.
-constexpr Index whole_frames = 4;
 
 std::vector<PackedSlab> view_slabs(const DetectorMatrix& matrix,
                                    std::span<const matrix::OutputRule> outputs) {
@@ -27,67 +21,22 @@ std::vector<PackedSlab> view_slabs(const DetectorMatrix& matrix,
   return slabs;
 }
 
-ByteView whole_frame(const Frame& frame, Index pixels, Bytes& buffer) {
-  const Index size = pixels * size_of(frame.type);
-  if (frame.encoding == Encoding::pixels) {
-    expect_pixels(frame, pixels);
-    const ByteView bytes = frame.bytes->window(0, size);
-    if (std::ssize(bytes) < size) throw CorruptData("the frame is cut short at byte {}", bytes.size());
-    return bytes;
-  }
-  buffer.resize(size);
-  codec::decode_bitshuffle_lz4(*frame.bytes, size_of(frame.type), buffer);
-  return buffer;
-}
-
-class Detector {
- public:
-  Detector(const DetectorMatrix& matrix, std::span<const matrix::OutputRule> outputs)
-      : pixels_(matrix.pixels),
-        invalid_(matrix.invalid),
-        slabs_(view_slabs(matrix, outputs)),
-        linear_(outputs, slabs_, pixels_),
-        robust_(outputs, slabs_, pixels_) {}
-
-  Index batch_size() const { return robust_.empty() ? lanes : whole_frames; }
-
-  /// One batch, of one pixel type.
-  void integrate(std::span<Frame> frames, std::span<const FrameUse> uses, Rows& rows) {
-    const Validity& validity = validity_.try_emplace(frames[0].type, frames[0].type, invalid_).first->second;
-    if (robust_.empty()) return linear_.integrate(frames, uses, validity, rows);
-
-    std::array<MemoryStream, whole_frames> streams;
-    std::array<Frame, whole_frames> decoded;
-    for (std::size_t i = 0; i < frames.size(); ++i) {
-      attempt(frames[i], [&] { streams[i] = MemoryStream(whole_frame(frames[i], pixels_, buffers_[i])); });
-      decoded[i] = {&streams[i], Encoding::pixels, frames[i].type, frames[i].error};
-      if (frames[i].error.empty()) robust_.integrate(streams[i].window(0, 0), uses[i], validity, rows);
-    }
-    linear_.integrate(std::span(decoded).first(frames.size()), uses, validity, rows);
-  }
-
- private:
-  Index pixels_;
-  matrix::InvalidValues invalid_;
-  std::map<PixelType, Validity> validity_;
-  std::vector<PackedSlab> slabs_;
-  LinearPass linear_;
-  RobustPass robust_;
-  std::array<Bytes, whole_frames> buffers_;
-};
-
 }  // namespace
 
 struct Engine::State {
   Rows rows;
-  std::vector<std::unique_ptr<Detector>> detectors;
+  KeptValues kept{};  ///< The detectors take turns with it.
+  std::vector<std::unique_ptr<Pass>> passes{};
 };
 
 Engine::Engine(const std::vector<matrix::OutputRule>& outputs, const std::vector<DetectorMatrix>& detectors,
-               bool sums_frames)
-    : state_(new State{Rows(outputs, sums_frames || detectors.size() > 1), {}}) {
-  for (const DetectorMatrix& matrix : detectors)
-    state_->detectors.push_back(std::make_unique<Detector>(matrix, outputs));
+               bool sums_frames, Index robust_bytes)
+    : state_(new State{Rows(outputs, sums_frames || detectors.size() > 1)}) {
+  simd::choose_target();
+  for (const DetectorMatrix& matrix : detectors) {
+    state_->passes.push_back(
+        std::make_unique<Pass>(outputs, view_slabs(matrix, outputs), matrix, state_->kept, robust_bytes));
+  }
 }
 
 Engine::Engine(Engine&&) noexcept = default;
@@ -98,15 +47,19 @@ void Engine::begin(std::span<std::byte> rows) { state_->rows.begin(rows); }
 
 void Engine::integrate(Index detector, std::span<Frame> frames, std::span<const FrameUse> uses,
                        const std::function<void()>& between) {
-  Detector& passes = *state_->detectors.at(detector);
+  Pass& pass = *state_->passes.at(detector);
+  for (const FrameUse& use : uses) {
+    if (!state_->rows.is_open(use.row)) throw Failed("internal error: row {} is not open", use.row);
+  }
   for (Frame& frame : frames) {
     if (frame.bytes == nullptr && frame.error.empty()) frame.error = "the frame could not be read";
   }
   for (Index first = 0, count = 0; first < std::ssize(frames); first += count) {
     if (first > 0 && between) between();
-    const Index most = std::min(passes.batch_size(), std::ssize(frames) - first);
+    const Index most = std::min(lanes, std::ssize(frames) - first);
     for (count = 1; count < most && frames[first + count].type == frames[first].type;) ++count;
-    passes.integrate(frames.subspan(first, count), uses.subspan(first, count), state_->rows);
+    count = pass.batch_size(count);
+    pass.integrate({frames.subspan(first, count), uses.subspan(first, count), state_->rows, between});
   }
   for (std::size_t i = 0; i < frames.size(); ++i) {
     Frame& frame = frames[i];
@@ -116,30 +69,30 @@ void Engine::integrate(Index detector, std::span<Frame> frames, std::span<const 
 
 void Engine::finish() { state_->rows.finish(); }
 
-Index engine_bytes(std::span<const matrix::OutputRule> outputs, Index pixels, Index summed_rows) {
+Index engine_bytes(std::span<const matrix::OutputRule> outputs, Index pixels, Index summed_rows,
+                   Index robust_bytes) {
   constexpr Index doubles = lanes * sizeof(double);
   Index bytes = Index{2} << 20;
-  bool whole = false;
+  Index fewest_robust_bins = 0;
   for (const matrix::OutputRule& output : outputs) {
     bytes += output.bins() * summed_rows * Index{sizeof(BinSums)};
     if (output.reducer != Reducer::mean) {
-      whole = true;
+      if (fewest_robust_bins == 0 || output.bins() < fewest_robust_bins) fewest_robust_bins = output.bins();
       continue;
     }
-    // Signal, two moments and four losses, should every bin have an invalid pixel; then the slots.
-    const Index per_bin = (output.error_model == ErrorModel::none ? 5 : 7) * doubles + 36;
+    // Signal, two moments and five losses, should every bin have an invalid pixel; then the slots.
+    const Index per_bin = (output.error_model == ErrorModel::none ? 6 : 8) * doubles + 44;
     bytes += output.bins() * per_bin + max_slots * doubles;
   }
-  return bytes + (whole ? pixels * (whole_frames * 8 + 4) : 0);
+  if (fewest_robust_bins == 0) return bytes;
+  // The largest bin is not known yet. On a flat detector it has two or three times its share.
+  const Index members = std::min(pixels, 4 * pixels / fewest_robust_bins);
+  return bytes + std::clamp(robust_bytes, RobustPass::bytes(pixels, members, 1),
+                            RobustPass::bytes(pixels, members, lanes));
 }
 
-std::vector<std::string> simd_targets() {
-  std::vector<std::string> names;
-  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets())
-    names.emplace_back(hwy::TargetName(target));
-  return names;
-}
+std::vector<std::string> simd_targets() { return simd::targets(); }
 
-std::string simd_target() { return simd_targets().front(); }
+std::string simd_target() { return simd::target(); }
 
 }  // namespace ringfold::kernel

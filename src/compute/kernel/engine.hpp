@@ -13,6 +13,12 @@ namespace ringfold::kernel {
 /// Frames that share one pass over the matrix.
 inline constexpr Index batch_frames = 16;
 
+/// Rises whenever the same frame and matrix may give other bits, however slightly.
+inline constexpr Index arithmetic_version = 2;
+
+/// What clipping and the median may take, unless the engine is told otherwise.
+inline constexpr Index default_robust_bytes = Index{320} << 20;
+
 /// A slab in the kernel's own form: plain bytes without pointers, so ranks can share them. The size is a
 /// multiple of 64, and the bytes must lie at an 8-byte boundary when they are used.
 Bytes pack_slab(const matrix::Slab& slab, std::span<const matrix::OutputRule> outputs);
@@ -35,9 +41,10 @@ struct FrameUse {
 class Engine {
  public:
   /// With several detectors, or with `sums_frames`, a row is the sum of several frames' sums, added in the
-  /// order in which they are given.
+  /// order in which they are given. Clipping and the median keep a batch's values; to stay within
+  /// `robust_bytes` they take fewer frames at a time, down to one.
   Engine(const std::vector<matrix::OutputRule>& outputs, const std::vector<DetectorMatrix>& detectors,
-         bool sums_frames);
+         bool sums_frames, Index robust_bytes = default_robust_bytes);
   Engine(Engine&&) noexcept;
   Engine& operator=(Engine&&) noexcept;
   ~Engine();
@@ -47,8 +54,8 @@ class Engine {
 
   /// Any number of frames, of any mix of types and encodings; a multiple of batch_frames is fastest. A
   /// frame that cannot be read or decoded gets its `error` set, and leaves the others untouched.
-  /// Clipping and the median are slow, and take a few frames at a time. `between` is called between such
-  /// steps, and may throw to give up the open rows.
+  /// So does one whose results are beyond the range of float32. `between` is called between batches, and
+  /// several times a second during clipping and the median. It may throw to give up the open rows.
   void integrate(Index detector, std::span<Frame> frames, std::span<const FrameUse> uses,
                  const std::function<void()>& between = {});
 
@@ -61,7 +68,8 @@ class Engine {
 };
 
 /// An upper estimate of one engine's working memory, beside the slabs and the rows.
-Index engine_bytes(std::span<const matrix::OutputRule> outputs, Index pixels, Index summed_rows);
+Index engine_bytes(std::span<const matrix::OutputRule> outputs, Index pixels, Index summed_rows,
+                   Index robust_bytes = default_robust_bytes);
 
 /// The SIMD target in use, and all that this build can run on this CPU, best first.
 std::string simd_target();

@@ -2,15 +2,10 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "compute/codec/bit_planes.hpp"
 
 namespace ringfold::kernel {
-
-void expect_pixels(const Frame& frame, Index pixels) {
-  const Index expected = pixels * size_of(frame.type);
-  if (frame.bytes->size() != expected)
-    throw CorruptData("the frame has {} bytes where {} are expected", frame.bytes->size(), expected);
-}
 
 void FrameCursor::open(const Frame& frame, Index pixels, Index turn_pixels,
                        codec::AlignedVector<std::byte>& shared) {
@@ -21,8 +16,11 @@ void FrameCursor::open(const Frame& frame, Index pixels, Index turn_pixels,
   window_ = {};
   pending_.clear();
   blocks_.reset();
-  if (frame.encoding == Encoding::pixels) return expect_pixels(frame, pixels);
-  const Index block_pixels = blocks_.emplace(*stream_, pixel_bytes_, pixels).block_elements();
+  if (frame.encoding == Encoding::pixels) {
+    if (stream_->size() == pixels * pixel_bytes_) return;
+    throw CorruptData("the frame has {} bytes where {} are expected", stream_->size(), pixels * pixel_bytes_);
+  }
+  const Index block_pixels = blocks_.emplace(*stream_, pixel_bytes_, pixels, frame.encoding).block_elements();
   buffer_ = turn_pixels % block_pixels == 0 ? &shared : &own_buffer_;
 }
 
@@ -40,6 +38,11 @@ FrameCursor::Piece FrameCursor::next(Index most_tiles) {
   const Piece piece{{planes_.first, planes_.stride, planes_.stored, tiles}};
   planes_.first += tiles * tile_mask_bytes;
   planes_.tiles -= tiles;
+  // The planes of a large block lie too far apart for the hardware's own prefetching.
+  for (Index at = 0; at < std::min(planes_.tiles, tiles) * tile_mask_bytes; at += 64) {
+    for (Index plane = 0; plane < planes_.stored; ++plane)
+      __builtin_prefetch(planes_.first + plane * planes_.stride + at, 0, 2);
+  }
   return piece;
 }
 
@@ -72,7 +75,7 @@ FrameCursor::Piece FrameCursor::next_unshuffled_pixels() {
       codec::unshuffle_block(block, pixel_bytes_, std::span(pending_).last(block.size()));
     }
     if (std::ssize(pending_) < tile_bytes) {
-      const ByteView rest = blocks_->rest();
+      const ByteView rest = blocks_->rest(*buffer_);
       pending_.insert(pending_.end(), rest.begin(), rest.end());
       pending_.resize(std::max(std::ssize(pending_), tile_bytes));
     }

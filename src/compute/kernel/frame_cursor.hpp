@@ -2,29 +2,13 @@
 // otherwise.
 #pragma once
 
-#include "base/error.hpp"
+#include <optional>
+
 #include "base/frame.hpp"
 #include "compute/codec/block_reader.hpp"
 #include "compute/kernel/layers.hpp"
 
 namespace ringfold::kernel {
-
-/// Runs a step of one frame, unless the frame has failed; a failure stays with that frame.
-template <class Step>
-bool attempt(Frame& frame, Step step) {
-  if (!frame.error.empty()) return false;
-  try {
-    step();
-    return true;
-  } catch (const Error& error) {
-    frame.error = error.what();
-    if (dynamic_cast<const IoError*>(&error) != nullptr) frame.fault = Fault::unreadable;
-    return false;
-  }
-}
-
-/// Throws CorruptData unless a stream of plain pixels has the frame's size.
-void expect_pixels(const Frame& frame, Index pixels);
 
 class FrameCursor {
  public:

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "compute/simd/targets.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "compute/kernel/layers.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
@@ -16,189 +18,293 @@ namespace {
 
 using namespace codec::HWY_NAMESPACE;
 
+using Vector = hn::Vec<decltype(bytes)>;
+using Lanes = std::array<const uint8_t*, lanes>;
+
 constexpr Index width = hn::MaxLanes(bytes);
-constexpr Index tile_values = tile_pixels * lanes;
-alignas(64) constexpr uint8_t zeros[tile_values] = {};
+alignas(64) constexpr uint8_t zeros[tile_pixels * lanes] = {};
 
 HWY_INLINE bool any_set(Words value) { return !hn::AllTrue(words, hn::Eq(value, hn::Zero(words))); }
 
 /// Gap pixels have every bit set, so without the mask no plane would ever look empty.
-HWY_INLINE bool in_use(const uint8_t* plane, const uint8_t* used, Index size) {
+HWY_INLINE bool in_use(const uint8_t* plane, const uint8_t* used, Index tiles) {
   Words seen = hn::Zero(words);
-  for (Index at = 0; at < size; at += words_bytes)
-    seen = hn::OrAnd(seen, load_words(plane + at), load_words(used + at));
+  for (Index tile = 0; tile < tiles; ++tile, plane += row_bytes, used += row_bytes) {
+    for (Index at = 0; at < row_bytes; at += words_bytes)
+      seen = hn::OrAnd(seen, load_words(plane + at), load_words(used + at));
+  }
   return any_set(seen);
 }
 
-/// One tile's layer from its eight planes. Returns whether any bit is set.
-HWY_INLINE bool to_layer(const uint8_t* const* planes, Index offset, const uint8_t* used, uint8_t* layer) {
-  Words seen = hn::Zero(words);
-  for (Index at = 0; at < row_bytes; at += words_bytes) {
-    const Words mask = load_words(used + offset + at);
-    Words rows[8];
-    for (int i = 0; i < 8; ++i) {
-      rows[i] = hn::And(load_words(planes[i] + offset + at), mask);
-      seen = hn::Or(seen, rows[i]);
-    }
-    transpose_bits(rows);
-    for (int i = 0; i < 8; ++i) store_words(rows[i], layer + i * row_bytes + at);
+/// One layer of each tile, from its first `filled` planes.
+template <int filled>
+HWY_INLINE void to_layer(const Planes& planes, Index layer, const uint8_t* used, Index lane,
+                         TileLayers* tiles) {
+  const uint8_t* from[filled];
+  for (Index i = 0; i < filled; ++i) {
+    from[i] = reinterpret_cast<const uint8_t*>(planes.first) +
+              std::min(8 * layer + i, planes.stored - 1) * planes.stride;
   }
-  return any_set(seen);
+  const Index count = planes.tiles;
+  for (Index tile = 0; tile < count; ++tile) {
+    Words seen = hn::Zero(words);
+    for (Index at = 0; at < row_bytes; at += words_bytes) {
+      const Words mask = load_words(used + tile * row_bytes + at);
+      Words rows[8];
+      for (int i = 0; i < filled; ++i) {
+        rows[i] = hn::And(load_words(from[i] + tile * row_bytes + at), mask);
+        seen = hn::Or(seen, rows[i]);
+      }
+      transpose_bits<filled>(rows);
+      for (int i = 0; i < 8; ++i) store_words(rows[i], tiles[tile].bytes[layer][lane] + i * row_bytes + at);
+    }
+    const Index needed = Index{any_set(seen)} * (layer + 1);
+    tiles[tile].depth[lane] = std::max<Index>(layer == 0 ? 0 : tiles[tile].depth[lane], needed);
+  }
 }
 
 void from_planes(const Planes& planes, Index pixel_bytes, const uint8_t* used, Index lane,
-                 TileLayers* layers) {
+                 TileLayers* tiles) {
   const auto* first = reinterpret_cast<const uint8_t*>(planes.first);
-  const Index tiles = planes.tiles;
-  const Index last = planes.stored - 1;
-  const Index depth =
-      in_use(first + last * planes.stride, used, tiles * row_bytes) ? pixel_bytes : ceil_div(last, 8);
-  for (Index tile = 0; tile < tiles; ++tile) layers[tile].depth[lane] = 0;
-  for (Index layer = 0; layer < depth; ++layer) {
-    const uint8_t* eight[8];
-    for (Index i = 0; i < 8; ++i) eight[i] = first + std::min(8 * layer + i, last) * planes.stride;
-    for (Index tile = 0; tile < tiles; ++tile) {
-      const Index needed =
-          Index{to_layer(eight, tile * row_bytes, used, layers[tile].bytes[layer][lane])} * (layer + 1);
-      layers[tile].depth[lane] = std::max<Index>(layers[tile].depth[lane], needed);
+  Index filled = planes.stored;
+  while (filled > 0 && !in_use(first + (filled - 1) * planes.stride, used, planes.tiles)) --filled;
+  if (filled == planes.stored) filled = 8 * pixel_bytes;
+  Index layer = 0;
+  for (; filled > 4; filled -= 8) to_layer<8>(planes, layer++, used, lane, tiles);
+  if (filled > 2) {
+    to_layer<4>(planes, layer, used, lane, tiles);
+  } else if (filled > 0 || layer == 0) {
+    to_layer<2>(planes, layer, used, lane, tiles);
+  }
+}
+
+#if HWY_TARGET != HWY_SCALAR
+/// Pieces of 16 bytes that lie `stride` apart.
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> load_pieces(Tag tag, const uint8_t* from, Index stride) {
+  if constexpr (hn::MaxLanes(Tag()) == 16) {
+    return hn::LoadU(tag, from);
+  } else {
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, load_pieces(half, from + hn::MaxLanes(half) / 16 * stride, stride),
+                       load_pieces(half, from, stride));
+  }
+}
+#endif
+
+template <int pixel_bytes>
+void split_pixels(const uint8_t* pixels, const uint8_t* used, Index lane, TileLayers& tile) {
+  constexpr int group_bytes = 8 * pixel_bytes;
+  constexpr int count = std::min(group_bytes, 16);
+  Vector seen[pixel_bytes];
+  for (Vector& layer : seen) layer = hn::Zero(bytes);
+  for (Index group = 0; group < row_bytes; group += width) {
+    const Vector mask = hn::LoadU(bytes, used + group);
+#pragma GCC unroll 2
+    for (int first = 0; first < group_bytes; first += count) {
+      const uint8_t* const from = pixels + group * group_bytes + first;
+      Vector rows[count];
+#if HWY_TARGET == HWY_SCALAR
+      for (int i = 0; i < count; ++i) rows[i] = hn::LoadU(bytes, from + i);
+#else
+      for (int i = 0; i < count; ++i)
+        rows[i] = load_pieces(bytes, from + i * std::max(group_bytes, 16), 16 * group_bytes);
+      transpose_bytes<count>(rows);
+#endif
+#pragma GCC unroll 16
+      for (int i = 0; i < count; ++i) {
+        const int pixel = (first + i) / pixel_bytes;
+        const Vector kept = hn::IfThenElseZero(hn::TestBit(mask, hn::Set(bytes, 1 << pixel)), rows[i]);
+        hn::Store(kept, bytes, tile.bytes[i % pixel_bytes][lane] + pixel * row_bytes + group);
+        seen[i % pixel_bytes] = hn::Or(seen[i % pixel_bytes], kept);
+      }
     }
   }
+  Index depth = 0;
+  for (int layer = 0; layer < pixel_bytes; ++layer) {
+    if (!hn::AllTrue(bytes, hn::Eq(seen[layer], hn::Zero(bytes)))) depth = layer + 1;
+  }
+  tile.depth[lane] = depth;
 }
 
 void from_pixels(const std::byte* pixels, Index pixel_bytes, const uint8_t* used, Index lane,
-                 TileLayers& layers) {
-  alignas(64) uint8_t buffer[max_layers * tile_pixels];
-  alignas(64) uint8_t spare[max_layers * tile_pixels];
-  const uint8_t* rows =
-      groups_to_rows(reinterpret_cast<const uint8_t*>(pixels), 8 * pixel_bytes, buffer, spare);
-  layers.depth[lane] = 0;
-  for (Index layer = 0; layer < pixel_bytes; ++layer) {
-    auto seen = hn::Zero(bytes);
-    for (Index at = 0; at < row_bytes; at += width) {
-      const auto mask = hn::LoadU(bytes, used + at);
-      for (int i = 0; i < 8; ++i) {
-        const auto row = hn::Load(bytes, rows + (i * pixel_bytes + layer) * row_bytes + at);
-        const auto kept = hn::IfThenElseZero(hn::TestBit(mask, hn::Set(bytes, 1 << i)), row);
-        hn::Store(kept, bytes, layers.bytes[layer][lane] + i * row_bytes + at);
-        seen = hn::Or(seen, kept);
-      }
-    }
-    if (!hn::AllTrue(bytes, hn::Eq(seen, hn::Zero(bytes)))) layers.depth[lane] = layer + 1;
+                 TileLayers& tile) {
+  const auto split = pixel_bytes == 1   ? split_pixels<1>
+                     : pixel_bytes == 2 ? split_pixels<2>
+                                        : split_pixels<4>;
+  split(reinterpret_cast<const uint8_t*>(pixels), used, lane, tile);
+}
+
+HWY_INLINE Lanes lanes_of(const TileLayers& tile, Index layer) {
+  Lanes from;
+  for (Index lane = 0; lane < lanes; ++lane)
+    from[lane] = layer < tile.depth[lane] ? tile.bytes[layer][lane] : zeros;
+  return from;
+}
+
+template <Index lane_count>
+HWY_INLINE Vector highest_at(const Lanes& from, Index at) {
+  Vector highest = hn::Load(bytes, from[0] + at);
+  for (Index lane = 1; lane < lane_count; ++lane)
+    highest = hn::Max(highest, hn::Load(bytes, from[lane] + at));
+  return highest;
+}
+
+/// One row of a layer, in the order of the positions.
+HWY_INLINE void order_row(const uint8_t* from, uint8_t* to) {
+  const hn::CappedTag<uint8_t, 16> quarter;
+  for (Index at = 0; at < 16; at += hn::MaxLanes(quarter)) {
+    hn::StoreInterleaved4(hn::Load(quarter, from + at), hn::Load(quarter, from + 16 + at),
+                          hn::Load(quarter, from + 32 + at), hn::Load(quarter, from + 48 + at), quarter,
+                          to + 4 * at);
   }
 }
 
-/// One layer from [lane][byte] to [position][lane]. Every vector width leaves the same order: pixel_at().
-void transpose_lanes(const TileLayers& layers, Index layer, uint8_t* HWY_RESTRICT to) {
-  const uint8_t* from[lanes];
-  for (Index lane = 0; lane < lanes; ++lane)
-    from[lane] = layer < layers.depth[lane] ? layers.bytes[layer][lane] : zeros;
+/// One layer from [lane][byte] to [position][lane], handed over as store(vector, place). Every vector width
+/// leaves the same order: pixel_at().
+template <class Store>
+HWY_INLINE void transpose_lanes(const Lanes& from, Store store) {
   for (Index at = 0; at < tile_pixels; at += width) {
-    uint8_t* const first = to + (at / row_bytes * row_bytes + at % row_bytes / 16) * lanes;
+    const Index first = (at / row_bytes * row_bytes + at % row_bytes / 16) * lanes;
 #if HWY_TARGET == HWY_SCALAR
-    for (Index lane = 0; lane < lanes; ++lane) first[at % 16 * row_bytes + lane] = from[lane][at];
+    for (Index lane = 0; lane < lanes; ++lane)
+      store(hn::Load(bytes, from[lane] + at), first + at % 16 * row_bytes + lane);
 #else
-    hn::Vec<decltype(bytes)> rows[lanes];
-    hn::Vec<decltype(bytes)> zipped[lanes];
+    Vector rows[lanes];
     for (Index lane = 0; lane < lanes; ++lane) rows[lane] = hn::Load(bytes, from[lane] + at);
-#pragma GCC unroll 4
-    for (int round = 0; round < 4; ++round) {
-      for (int i = 0; i < 8; ++i) {
-        zipped[2 * i] = hn::InterleaveLower(bytes, rows[i], rows[i + 8]);
-        zipped[2 * i + 1] = hn::InterleaveUpper(bytes, rows[i], rows[i + 8]);
-      }
-      for (Index i = 0; i < lanes; ++i) rows[i] = zipped[i];
-    }
-    for (Index i = 0; i < lanes; ++i) hn::Store(rows[i], bytes, first + i * row_bytes);
+    transpose_bytes<lanes>(rows);
+    for (Index i = 0; i < lanes; ++i) store(rows[i], first + i * row_bytes);
 #endif
   }
 }
 
-/// Whether the tile can skip the tests for invalid values, judging by its top layer.
-bool plainly_valid(const TileStorage& storage, Index depth, Index limit) {
-  if (depth > 2 || limit < 0) return false;
-  if (limit >= (Index{1} << 8 * depth) - 1) return true;
-  const Index top_limit = ((limit + 1) >> 8 * (depth - 1)) - 1;
-  if (top_limit < 0) return false;
-  auto highest = hn::Set(bytes, top_limit);
-  for (Index at = 0; at < tile_values; at += width)
-    highest = hn::Max(highest, hn::Load(bytes, storage.bytes[depth - 1] + at));
-  return hn::AllTrue(bytes, hn::Eq(highest, hn::Set(bytes, top_limit)));
-}
+struct AsBytes {
+  uint8_t* to;
+  HWY_INLINE void operator()(Vector values, Index at) const { hn::Store(values, bytes, to + at); }
+};
 
-void join_two_layers(TileStorage& storage) {
-  const hn::CappedTag<std::uint16_t, 32> wide;
-  const hn::Rebind<uint8_t, decltype(wide)> narrow;
-  for (Index at = 0; at < tile_values; at += hn::MaxLanes(wide)) {
-    const auto low = hn::PromoteTo(wide, hn::Load(narrow, storage.bytes[0] + at));
-    const auto high = hn::PromoteTo(wide, hn::Load(narrow, storage.bytes[1] + at));
-    hn::Store(hn::Or(low, hn::ShiftLeft<8>(high)), wide, storage.words + at);
+struct AsHighBytes {
+  const uint8_t* low;
+  uint8_t* to;
+  HWY_INLINE void operator()(Vector values, Index at) const {
+    hn::StoreInterleaved2(hn::Load(bytes, low + at), values, bytes, to + 2 * at);
+  }
+};
+
+template <Index lane_count>
+HWY_NOINLINE void order_layer(const Lanes& from, uint8_t* to) {
+  if constexpr (lane_count == 1) {
+    for (Index row = 0; row < tile_pixels; row += row_bytes) order_row(from[0] + row, to + row);
+  } else {
+    transpose_lanes(from, AsBytes{to});
   }
 }
 
-/// The general route: any value of any type. T is the 32-bit type in which the range is tested.
+/// Whether the tile can skip the tests for invalid values, judging by its top layer.
+template <Index lane_count>
+bool plainly_valid(const TileLayers& tile, Index depth, Index limit) {
+  if (limit >= (Index{1} << 8 * depth) - 1) return true;
+  if (limit < 0) return false;
+  const Index top_limit = ((limit + 1) >> 8 * (depth - 1)) - 1;
+  if (top_limit < 0) return false;
+  const Lanes from = lanes_of(tile, depth - 1);
+  auto highest = hn::Set(bytes, top_limit);
+  for (Index at = 0; at < tile_pixels; at += width)
+    highest = hn::Max(highest, highest_at<lane_count>(from, at));
+  return hn::AllTrue(bytes, hn::Eq(highest, hn::Set(bytes, top_limit)));
+}
+
+constexpr hn::CappedTag<float, lanes> floats;
+
+void make_floats_of_small_numbers(Index count, float* values) {
+  const hn::Rebind<std::int32_t, decltype(floats)> whole;
+  for (Index at = 0; at < count; at += hn::MaxLanes(floats)) {
+    hn::Store(hn::ConvertTo(floats, hn::BitCast(whole, hn::Load(floats, values + at))), floats, values + at);
+  }
+}
+
+/// Turns the bits of any pixels into floats, with NaN for the invalid ones. Returns whether there are such.
+/// T is the 32-bit type in which the range is tested.
 template <class T>
-bool join_as_floats(Index depth, const Validity& validity, TileStorage& storage) {
-  const hn::CappedTag<float, lanes> floats;
-  const hn::Rebind<std::uint32_t, decltype(floats)> bits;
-  const hn::Rebind<uint8_t, decltype(floats)> narrow;
+bool make_floats(Index count, const Validity& validity, float* values) {
   const hn::Rebind<T, decltype(floats)> typed;
   const auto lowest = hn::Set(typed, static_cast<T>(validity.lowest));
   const auto highest = hn::Set(typed, static_cast<T>(validity.highest));
   const int sign_shift = 32 - 8 * static_cast<int>(size_of(validity.type));
-  const uint8_t* from[max_layers];
-  for (Index layer = 0; layer < max_layers; ++layer)
-    from[layer] = layer < depth ? storage.bytes[layer] : zeros;
-
-  bool any_invalid = false;
-  for (Index position = 0; position < tile_pixels; ++position) {
-    bool invalid = false;
-    for (Index at = position * lanes; at < (position + 1) * lanes; at += hn::MaxLanes(floats)) {
-      auto joined = hn::Zero(bits);
-      for (Index layer = max_layers - 1; layer >= 0; --layer) {
-        joined = hn::Or(hn::ShiftLeft<8>(joined), hn::PromoteTo(bits, hn::Load(narrow, from[layer] + at)));
-      }
-      auto raw = hn::BitCast(typed, joined);
-      auto value = hn::BitCast(floats, joined);
-      if constexpr (std::is_same_v<T, std::int32_t>) {
-        raw = hn::ShiftRightSame(hn::ShiftLeftSame(raw, sign_shift), sign_shift);
-      }
-      if constexpr (std::is_integral_v<T>) value = hn::ConvertTo(floats, raw);
-      auto bad =
-          hn::Or(hn::RebindMask(floats, hn::Or(hn::Lt(raw, lowest), hn::Gt(raw, highest))), hn::IsNaN(value));
-      for (const Validity::Dummy& dummy : validity.dummies) {
-        bad = hn::Or(bad,
-                     hn::Le(hn::AbsDiff(value, hn::Set(floats, dummy.value)), hn::Set(floats, dummy.delta)));
-      }
-      hn::Store(hn::IfThenElse(bad, hn::NaN(floats), value), floats, storage.floats + at);
-      invalid |= !hn::AllFalse(floats, bad);
+  const std::span dummies(validity.dummies);
+  auto any_bad = hn::FirstN(floats, 0);
+  for (Index at = 0; at < count; at += hn::MaxLanes(floats)) {
+    auto value = hn::Load(floats, values + at);
+    auto raw = hn::BitCast(typed, value);
+    if constexpr (std::is_same_v<T, std::int32_t>) {
+      raw = hn::ShiftRightSame(hn::ShiftLeftSame(raw, sign_shift), sign_shift);
     }
-    storage.invalid[position] = static_cast<uint8_t>(invalid);
-    any_invalid |= invalid;
+    if constexpr (std::is_integral_v<T>) value = hn::ConvertTo(floats, raw);
+    auto bad =
+        hn::Or(hn::RebindMask(floats, hn::Or(hn::Lt(raw, lowest), hn::Gt(raw, highest))), hn::IsNaN(value));
+    for (const Validity::Dummy& dummy : dummies) {
+      bad =
+          hn::Or(bad, hn::Le(hn::AbsDiff(value, hn::Set(floats, dummy.value)), hn::Set(floats, dummy.delta)));
+    }
+    hn::Store(hn::IfThenElse(bad, hn::NaN(floats), value), floats, values + at);
+    any_bad = hn::Or(any_bad, bad);
   }
-  return any_invalid;
+  return !hn::AllFalse(floats, any_bad);
 }
 
-/// Lists the positions that are not 0 in every lane of a one-layer tile, unless they are too many to gain by.
-std::optional<std::span<const std::uint16_t>> find_lit(const TileLayers& layers, TileStorage& storage) {
+template <Index lane_count>
+void flag_invalid(TileStorage& storage) {
+  const hn::CappedTag<float, lane_count> some;
+  for (Index position = 0; position < tile_pixels; ++position) {
+    auto bad = hn::FirstN(some, 0);
+    for (Index lane = 0; lane < lane_count; lane += hn::MaxLanes(some)) {
+      bad = hn::Or(bad, hn::IsNaN(hn::Load(some, storage.floats + position * lane_count + lane)));
+    }
+    storage.invalid[position] = static_cast<uint8_t>(!hn::AllFalse(some, bad));
+  }
+}
+
+/// The general route: any value of any type.
+template <Index lane_count>
+Tile gather_floats(const TileLayers& tile, Index depth, bool is_plain, const Validity& validity,
+                   TileStorage& storage) {
+  constexpr Index count = tile_pixels * lane_count;
+  const uint8_t* from[max_layers];
+  for (Index layer = 0; layer < max_layers; ++layer) {
+    from[layer] = layer < depth ? storage.bytes[layer] : zeros;
+    if (layer < depth) order_layer<lane_count>(lanes_of(tile, layer), storage.bytes[layer]);
+  }
+  for (Index at = 0; at < count; at += width) {
+    hn::StoreInterleaved4(hn::Load(bytes, from[0] + at), hn::Load(bytes, from[1] + at),
+                          hn::Load(bytes, from[2] + at), hn::Load(bytes, from[3] + at), bytes,
+                          reinterpret_cast<uint8_t*>(storage.floats + at));
+  }
+  if (is_plain) {
+    if (validity.type != PixelType::f32) make_floats_of_small_numbers(count, storage.floats);
+    return {Tile::Width::f32, storage.floats, {}};
+  }
+  const auto make = with_pixel_type(validity.type, [](auto zero) {
+    using T = decltype(zero);
+    using Whole = std::conditional_t<std::is_signed_v<T>, std::int32_t, std::uint32_t>;
+    return &make_floats<std::conditional_t<std::is_integral_v<T>, Whole, float>>;
+  });
+  if (!make(count, validity, storage.floats)) return {Tile::Width::f32, storage.floats, {}};
+  flag_invalid<lane_count>(storage);
+  return {Tile::Width::f32, storage.floats, {}, storage.invalid};
+}
+
+/// Lists the positions that are not 0 in every lane of a layer, unless they are too many to gain by.
+template <Index lane_count>
+std::optional<std::span<const std::uint16_t>> find_lit(const Lanes& from, std::uint16_t* positions) {
   constexpr Index most_per_row = 24;
-  const hn::CappedTag<uint8_t, 16> quarter;
   std::size_t count = 0;
   for (Index row = 0; row < tile_pixels; row += row_bytes) {
     alignas(64) uint8_t seen[row_bytes];
-    for (Index at = 0; at < row_bytes; at += width) {
-      auto any = hn::Zero(bytes);
-      for (Index lane = 0; lane < lanes; ++lane) {
-        any =
-            hn::Or(any, hn::Load(bytes, (layers.depth[lane] > 0 ? layers.bytes[0][lane] : zeros) + row + at));
-      }
-      hn::Store(any, bytes, seen + at);
-    }
+    for (Index at = 0; at < row_bytes; at += width)
+      hn::Store(highest_at<lane_count>(from, row + at), bytes, seen + at);
     alignas(64) uint8_t by_position[row_bytes];
-    for (Index at = 0; at < 16; at += hn::MaxLanes(quarter)) {
-      hn::StoreInterleaved4(hn::Load(quarter, seen + at), hn::Load(quarter, seen + 16 + at),
-                            hn::Load(quarter, seen + 32 + at), hn::Load(quarter, seen + 48 + at), quarter,
-                            by_position + 4 * at);
-    }
+    order_row(seen, by_position);
+    const hn::CappedTag<uint8_t, 16> quarter;
     std::uint64_t lit = 0;
     for (Index at = 0; at < row_bytes; at += hn::MaxLanes(quarter)) {
       std::uint64_t bits = 0;
@@ -209,35 +315,61 @@ std::optional<std::span<const std::uint16_t>> find_lit(const TileLayers& layers,
     const Index found = std::popcount(lit);
     if (found > most_per_row) return std::nullopt;
     // Eight at a time, wanted or not: a branch for each would be mispredicted.
-    for (Index done = 0; done < found; done += 8) {
-      for (Index i = 0; i < 8; ++i, lit &= lit - 1)
-        storage.lit[count + done + i] = row + std::countr_zero(lit);
-    }
+    Index done = 0;
+    do {
+      for (Index i = 0; i < 8; ++i, lit &= lit - 1) positions[count + done + i] = row + std::countr_zero(lit);
+      done += 8;
+    } while (done < found);
     count += found;
   }
-  return std::span(storage.lit, count);
+  return std::span(positions, count);
 }
 
-Tile gather(const TileLayers& layers, const Validity& validity, TileStorage& storage) {
-  const Index depth = *std::max_element(layers.depth.begin(), layers.depth.end());
-  for (Index layer = 0; layer < depth; ++layer) transpose_lanes(layers, layer, storage.bytes[layer]);
-  if (plainly_valid(storage, depth, validity.plain_limit)) {
-    if (depth == 0) return {Tile::Width::u8, zeros, std::span<const std::uint16_t>()};
-    if (depth == 1) return {Tile::Width::u8, storage.bytes[0], find_lit(layers, storage)};
-    join_two_layers(storage);
-    return {Tile::Width::u16, storage.words, {}};
+Tile gather_bytes(const Lanes& from, TileStorage& storage) {
+  constexpr std::size_t most_to_scatter = 32;
+  for (Index i = 0; i < storage.scattered; ++i)
+    std::fill_n(storage.sparse + storage.lit[i] * lanes, lanes, 0);
+  storage.scattered = 0;
+  const auto lit = find_lit<lanes>(from, storage.lit);
+  if (!lit || lit->size() > most_to_scatter) {
+    order_layer<lanes>(from, storage.bytes[0]);
+    return {Tile::Width::u8, storage.bytes[0], lit};
   }
-  const auto join = with_pixel_type(validity.type, [](auto zero) {
-    using T = decltype(zero);
-    using Whole = std::conditional_t<std::is_signed_v<T>, std::int32_t, std::uint32_t>;
-    return &join_as_floats<std::conditional_t<std::is_integral_v<T>, Whole, float>>;
-  });
-  return {Tile::Width::f32, storage.floats, {}, join(depth, validity, storage) ? storage.invalid : nullptr};
+  for (const Index position : *lit) {
+    const Index at = position / 64 * 64 + position % 4 * 16 + position % 64 / 4;
+    for (Index lane = 0; lane < lanes; ++lane) storage.sparse[position * lanes + lane] = from[lane][at];
+  }
+  storage.scattered = std::ssize(*lit);
+  return {Tile::Width::u8, storage.sparse, lit};
+}
+
+Tile gather(const TileLayers& tile, const Validity& validity, TileStorage& storage) {
+  const Index depth = *std::max_element(tile.depth.begin(), tile.depth.end());
+  const bool is_plain = plainly_valid<lanes>(tile, depth, validity.plain_limit);
+  if (is_plain && depth == 0) return {Tile::Width::u8, zeros, std::span<const std::uint16_t>()};
+  if (!is_plain || depth > 2 || validity.type == PixelType::f32) {
+    return gather_floats<lanes>(tile, depth, is_plain, validity, storage);
+  }
+  if (depth == 1) return gather_bytes(lanes_of(tile, 0), storage);
+  order_layer<lanes>(lanes_of(tile, 0), storage.bytes[0]);
+  transpose_lanes(lanes_of(tile, 1),
+                  AsHighBytes{storage.bytes[0], reinterpret_cast<uint8_t*>(storage.words)});
+  return {Tile::Width::u16, storage.words, {}};
+}
+
+Tile gather_one(const TileLayers& tile, const Validity& validity, TileStorage& storage) {
+  const Index depth = tile.depth[0];
+  const bool is_plain = plainly_valid<1>(tile, depth, validity.plain_limit);
+  Tile gathered = gather_floats<1>(tile, depth, is_plain, validity, storage);
+  if (is_plain && depth <= 1) gathered.lit = find_lit<1>(lanes_of(tile, 0), storage.lit_alone);
+  return gathered;
 }
 
 }  // namespace
 
-LayerFunctions layer_table() { return {from_planes, from_pixels, gather}; }
+LayerFunctions layer_table(Index lane_count) {
+  return {from_planes, from_pixels, lane_count == 1 ? gather_one : gather};
+}
 
 }  // namespace ringfold::kernel::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -247,7 +379,7 @@ namespace ringfold::kernel {
 
 HWY_EXPORT(layer_table);
 
-LayerFunctions layer_functions() { return HWY_DYNAMIC_DISPATCH(layer_table)(); }
+LayerFunctions layer_functions(Index lane_count) { return RINGFOLD_FOR_TARGET(layer_table)(lane_count); }
 
 }  // namespace ringfold::kernel
 #endif

@@ -31,8 +31,12 @@ struct TileStorage {
   alignas(64) std::uint8_t bytes[max_layers][tile_pixels * lanes];
   alignas(64) std::uint16_t words[tile_pixels * lanes];
   alignas(64) float floats[tile_pixels * lanes];
+  /// Nearly empty tiles are put here value by value. It is 0 but at the first `scattered` places of `lit`.
+  alignas(64) std::uint8_t sparse[tile_pixels * lanes];
+  Index scattered = 0;
   std::uint8_t invalid[tile_pixels];
   std::uint16_t lit[tile_pixels];
+  std::uint16_t lit_alone[tile_pixels];  ///< The same for a tile of one lane.
 };
 
 /// The functions of the SIMD target in use. Pixels are 1, 2 or 4 bytes; `used` is the tile's mask.
@@ -44,6 +48,7 @@ struct LayerFunctions {
   Tile (*gather)(const TileLayers& layers, const Validity& validity, TileStorage& storage);
 };
 
-LayerFunctions layer_functions();
+/// For tiles of `lanes` lanes, or of one.
+LayerFunctions layer_functions(Index lane_count);
 
 }  // namespace ringfold::kernel

@@ -1,6 +1,7 @@
 #include "compute/kernel/packed_slab.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <numeric>
 
@@ -57,6 +58,29 @@ std::vector<float> in_tile_order(const std::vector<float>& values) {
   return ordered;
 }
 
+std::vector<std::uint8_t> pixels_in_use(const matrix::Slab& slab) {
+  std::vector<std::uint8_t> used(ceil_div(slab.pixels, tile_pixels) * tile_mask_bytes);
+  for (const matrix::Columns& columns : slab.outputs) {
+    const uint32_t* start = columns.start.data();
+    for (Index first = 0; first < slab.pixels; first += 8) {
+      int bits = 0;
+      for (Index i = std::min<Index>(slab.pixels - first, 8); i-- > 0;) {
+        bits = 2 * bits + int{start[first + i + 1] > start[first + i]};
+      }
+      used[first / 8] |= bits;
+    }
+  }
+  return used;
+}
+
+/// Up to half a count, a dark is no larger than what it leaves of any whole number.
+bool has_faint_dark(const matrix::Slab& slab, const std::vector<std::uint8_t>& used) {
+  for (std::size_t pixel = 0; pixel < slab.dark.size(); ++pixel) {
+    if ((used[pixel / 8] >> pixel % 8 & 1) != 0 && std::abs(slab.dark[pixel]) > 0.5F) return false;
+  }
+  return !slab.dark.empty();
+}
+
 Range bins_in(const matrix::Columns& columns) {
   if (columns.bin.empty()) return {};
   uint32_t lowest = columns.bin[0];
@@ -70,7 +94,7 @@ Range bins_in(const matrix::Columns& columns) {
 
 class LinearPacker {
  public:
-  LinearPacker(const matrix::Columns& columns, Index pixels, std::vector<std::uint8_t>& used)
+  LinearPacker(const matrix::Columns& columns, Index pixels)
       : bins_(bins_in(columns)),
         open_(bins_.size()),
         entries_(columns.bin.size()),
@@ -93,8 +117,6 @@ class LinearPacker {
     }
     fold();
     entries_.resize(count_);
-    for (Index pixel = 0; pixel < pixels; ++pixel)
-      used[pixel / 8] |= static_cast<int>(columns.start[pixel + 1] > columns.start[pixel]) << pixel % 8;
   }
 
   void write(ArrayWriter& writer) const {
@@ -182,8 +204,9 @@ class RobustPacker {
 }  // namespace
 
 Bytes pack_slab(const matrix::Slab& slab, std::span<const matrix::OutputRule> outputs) {
-  std::vector<std::uint8_t> used(ceil_div(slab.pixels, tile_pixels) * tile_mask_bytes);
+  const std::vector<std::uint8_t> used = pixels_in_use(slab);
   const std::vector<float> dark = in_tile_order(slab.dark);
+  const std::vector<std::uint8_t> flags{static_cast<std::uint8_t>(has_faint_dark(slab, used))};
   // The writer borrows the packers' arrays, so they must not move.
   std::vector<LinearPacker> linear;
   std::vector<RobustPacker> robust;
@@ -193,9 +216,10 @@ Bytes pack_slab(const matrix::Slab& slab, std::span<const matrix::OutputRule> ou
   ArrayWriter writer;
   writer.add(used);
   writer.add(dark);
+  writer.add(flags);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (outputs[i].reducer == Reducer::mean) {
-      linear.emplace_back(slab.outputs.at(i), slab.pixels, used).write(writer);
+      linear.emplace_back(slab.outputs.at(i), slab.pixels).write(writer);
     } else {
       robust.emplace_back(slab.outputs.at(i), slab).write(writer);
     }
@@ -206,13 +230,17 @@ Bytes pack_slab(const matrix::Slab& slab, std::span<const matrix::OutputRule> ou
 PackedSlab view_slab(ByteView bytes, std::span<const matrix::OutputRule> outputs) {
   const auto read = [&bytes](auto&... arrays) { (read_array(bytes, arrays), ...); };
   PackedSlab slab;
-  read(slab.used, slab.dark);
+  std::span<const float> dark;
+  std::span<const std::uint8_t> flags;
+  read(slab.used, dark, flags);
   for (const matrix::OutputRule& output : outputs) {
     LinearColumns& linear = slab.linear.emplace_back();
     RobustRows& robust = slab.robust.emplace_back();
     if (output.reducer == Reducer::mean) {
       read(linear.entries, linear.tile_end, linear.column_start, linear.folds, linear.slot_bin,
            linear.normalization, linear.variance);
+      linear.dark = dark;
+      linear.has_faint_dark = flags[0] != 0;
     } else {
       read(robust.members, robust.bins, robust.dark, robust.variance);
     }

@@ -21,6 +21,10 @@ struct LinearColumns {
   std::span<const std::uint32_t> slot_bin;
   std::span<const float> normalization;
   std::span<const float> variance;
+  std::span<const float> dark;
+  /// So faint that its sum can be taken from each bin's with no loss of precision. Otherwise it is taken from
+  /// each pixel, since the sums of a pedestal would cancel.
+  bool has_faint_dark = false;
 };
 
 struct Member {
@@ -43,8 +47,7 @@ struct RobustRows {
 };
 
 struct PackedSlab {
-  std::span<const std::uint8_t> used;  ///< A bit for each pixel that a mean uses.
-  std::span<const float> dark;         ///< In tile order.
+  std::span<const std::uint8_t> used;  ///< A bit for each pixel that an output uses.
   std::vector<LinearColumns> linear;   ///< By output; empty where the output is of the other kind.
   std::vector<RobustRows> robust;
 };

@@ -1,34 +1,43 @@
-// Sigma clipping and quantiles of one bin of one frame.
+// Sigma clipping and quantiles of one bin, for every frame of a batch at once. No lane affects another.
 #pragma once
 
-#include "compute/kernel/samples.hpp"
+#include <cstdint>
+#include <span>
+
+#include "compute/codec/aligned.hpp"
+#include "compute/kernel/bin_sums.hpp"
+#include "compute/kernel/kept_values.hpp"
 
 namespace ringfold::kernel {
 
-class RobustBin {
- public:
-  /// The sums over the samples that the rule's reducer keeps. The samples are spent.
-  BinSums reduce(const matrix::OutputRule& rule, Samples& samples);
-
- private:
-  /// Samples in order of value each cover an interval of the cumulative weight x normalisation.
-  struct Ranked {
-    std::uint64_t key;  ///< Sorts by value, then by place in the bin.
-    double share;
-  };
-  struct Crossing {
-    std::uint64_t key;
-    double begin;
-    double end;
-  };
-
-  void keep_quantiles(const matrix::OutputRule& rule, Samples& samples);
-
-  /// The first sample whose interval ends at `target` or later, or else the last.
-  Crossing find_crossing(double target);
-
-  std::vector<Ranked> ranked_;
-  std::vector<Ranked> candidates_;
+struct BinPixel {
+  KeptValues::Place place;
+  float weight;
+  float normalization;
+  float dark;
+  float variance;  ///< Where the error model is a given variance.
 };
+
+struct RobustBin {
+  const matrix::OutputRule& rule;
+  std::span<const BinPixel> pixels;  ///< At least one.
+  const std::byte* values;           ///< KeptValues::data().
+  Index frames;
+};
+
+struct RobustScratch {
+  /// A key for each frame and a share, and the sums of blocks.
+  static constexpr Index bytes_per_pixel(Index frames) { return 4 * frames + 4 + 16; }
+
+  codec::AlignedVector<std::int32_t> keys;
+  codec::AlignedVector<std::int32_t> shares;
+  codec::AlignedVector<std::byte> blocks;
+};
+
+/// Sets each frame's sums over the pixels that the rule's reducer keeps.
+using RobustFunction = void (*)(const RobustBin& bin, RobustScratch& scratch, BinSums* sums);
+
+/// That of the SIMD target in use.
+RobustFunction robust_function();
 
 }  // namespace ringfold::kernel

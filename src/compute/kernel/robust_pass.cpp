@@ -1,73 +1,87 @@
 #include "compute/kernel/robust_pass.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <numeric>
 
 namespace ringfold::kernel {
 
 RobustPass::RobustPass(std::span<const matrix::OutputRule> outputs, std::span<const PackedSlab> slabs,
-                       Index pixels)
-    : slabs_(slabs) {
+                       Index pixels, KeptValues& kept, Index most_bytes)
+    : slabs_(slabs), kept_(&kept) {
+  Index largest_bin = 0;
   for (Index i = 0; i < std::ssize(outputs); ++i) {
     if (outputs[i].reducer == Reducer::mean) continue;
-    std::vector<Run> runs;
-    for (Index slab = 0; slab < std::ssize(slabs); ++slab) {
+    std::vector<Index> first_run(outputs[i].bins() + 1);
+    for (const PackedSlab& slab : slabs) {
+      for (const BinEnd& bin : slab.robust[i].bins) ++first_run[bin.bin + 1];
+    }
+    std::partial_sum(first_run.begin(), first_run.end(), first_run.begin());
+    std::vector<Run> runs(first_run.back());
+    std::vector<Index> next = first_run;
+    std::vector<Index> members(outputs[i].bins());
+    for (std::uint32_t slab = 0; slab < slabs.size(); ++slab) {
       const RobustRows& rows = slabs[slab].robust[i];
       std::uint32_t begin = 0;
       for (const BinEnd& bin : rows.bins) {
-        runs.push_back({bin.bin, slab, rows.members.subspan(begin, bin.member_end - begin)});
+        runs[next[bin.bin]++] = {&rows.members[begin], bin.member_end - begin, slab};
+        largest_bin = std::max(largest_bin, members[bin.bin] += bin.member_end - begin);
         begin = bin.member_end;
       }
     }
-    std::stable_sort(runs.begin(), runs.end(),
-                     [](const Run& a, const Run& b) { return a.bin / group_bins < b.bin / group_bins; });
-    outputs_.push_back({i, outputs[i], std::move(runs)});
+    outputs_.push_back({i, outputs[i], std::move(runs), std::move(first_run)});
   }
-  if (!empty()) values_.resize(pixels);
+  if (empty()) return;
+  // Batches of 16 are cut into equal parts.
+  while (most_frames_ > 1 && bytes(pixels, largest_bin, most_frames_) > most_bytes) most_frames_ /= 2;
+  pixels_.resize(largest_bin);
+  sums_.resize(lanes);
 }
 
-void RobustPass::integrate(ByteView pixels, const FrameUse& use, const Validity& validity, Rows& rows) {
-  pixels_to_floats(pixels.data(), std::ssize(values_), validity, values_.data());
+Index RobustPass::bytes(Index pixels, Index members, Index frames) {
+  return KeptValues::bytes(pixels, frames) +
+         members * (Index{sizeof(BinPixel)} + RobustScratch::bytes_per_pixel(frames));
+}
+
+void RobustPass::deliver(const Batch& batch) {
+  constexpr Index pixels_between_pauses = Index{1} << 20;
+  const RobustFunction reduce = robust_function();
+  Index since_pause = 0;
   for (const Output& output : outputs_) {
-    const std::vector<Run>& runs = output.runs;
-    std::size_t next = 0;
-    for (Index first = 0; first < output.rule.bins(); first += group_bins) {
-      const Index count = std::min(group_bins, output.rule.bins() - first);
-      for (Samples& samples : samples_) samples.count = 0;
-      for (; next < runs.size() && runs[next].bin < first + count; ++next) {
-        // Runs are short and far apart, which defeats the hardware's own prefetching.
-        const std::span<const Member> later = runs[std::min(next + 2 * group_bins, runs.size() - 1)].members;
-        for (std::size_t i = 0; i < later.size(); i += 64 / sizeof(Member)) __builtin_prefetch(&later[i]);
-        const Run& soon = runs[std::min(next + group_bins, runs.size() - 1)];
-        if (soon.bin == first || soon.bin == first + count - 1) {
-          for (const Member& member : soon.members)
-            __builtin_prefetch(&values_[soon.slab * matrix::slab_pixels + member.pixel]);
-        }
-        collect(output, runs[next], samples_[runs[next].bin - first]);
+    for (Range bins; bins.end < output.rule.bins();) {
+      bins = {bins.end, std::min(bins.end + BinRun::most_bins, output.rule.bins())};
+      for (Index i = 0; i < bins.size(); ++i) {
+        const std::span<const BinPixel> pixels = collect(output, bins.begin + i);
+        std::array<BinSums, lanes> sums{};
+        if (!pixels.empty())
+          reduce({output.rule, pixels, kept_->data(), batch.size()}, scratch_, sums.data());
+        for (Index lane = 0; lane < batch.size(); ++lane) sums_[lane].set(i, sums[lane]);
+        since_pause += std::ssize(pixels);
+        if (since_pause < pixels_between_pauses || !batch.between) continue;
+        since_pause = 0;
+        batch.between();
       }
-      std::array<BinSums, group_bins> sums;
-      for (Index i = 0; i < count; ++i) sums[i] = reducer_.reduce(output.rule, samples_[i]);
-      rows.add(use, output.index, first, std::span(sums).first(count));
+      for (Index lane = 0; lane < batch.size(); ++lane) batch.deliver(lane, output.index, bins, sums_[lane]);
     }
   }
 }
 
-void RobustPass::collect(const Output& output, const Run& run, Samples& samples) const {
-  samples.reserve_more(std::ssize(run.members));
-  const RobustRows slab = slabs_[run.slab].robust[output.index];
-  const float* values = &values_[run.slab * matrix::slab_pixels];
-  const float floor = output.rule.poisson_floor ? 1 : 0;
-  Index at = samples.count;
-  for (const Member& member : run.members) {
-    const float raw = values[member.pixel];
-    if (std::isnan(raw)) [[unlikely]]
-      continue;
-    samples.signal[at] = slab.dark.empty() ? raw : raw - slab.dark[member.pixel];
-    samples.normalization[at] = member.normalization;
-    samples.weight[at] = member.weight;
-    samples.variance[at++] = slab.variance.empty() ? std::max(raw, floor) : slab.variance[member.pixel];
+std::span<const BinPixel> RobustPass::collect(const Output& output, Index bin) {
+  const KeptValues& kept = *kept_;
+  BinPixel* to = pixels_.data();
+  for (Index next = output.first_run[bin]; next < output.first_run[bin + 1]; ++next) {
+    // Runs are short and far apart, which defeats the hardware's own prefetching.
+    const Run& later = output.runs[std::min(next + 4, std::ssize(output.runs) - 1)];
+    for (std::size_t i = 0; i < later.size; i += 64 / sizeof(Member)) __builtin_prefetch(later.members + i);
+    const Run& run = output.runs[next];
+    const RobustRows slab = slabs_[run.slab].robust[output.index];
+    const std::size_t first_pixel = run.slab * matrix::slab_pixels;
+    for (const Member& member : std::span(run.members, run.size)) {
+      *to++ = {kept.place_of(first_pixel + member.pixel), member.weight, member.normalization,
+               slab.dark.empty() ? 0 : slab.dark[member.pixel],
+               slab.variance.empty() ? 0 : slab.variance[member.pixel]};
+    }
   }
-  samples.count = at;
+  return {pixels_.data(), to};
 }
 
 }  // namespace ringfold::kernel

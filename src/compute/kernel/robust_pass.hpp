@@ -1,46 +1,53 @@
-// The results that are not linear. They need a bin's pixels together, so they work on whole frames.
+// The results that are not linear. Once a batch's values are all kept, they are taken bin by bin, every frame
+// in its lane.
 #pragma once
 
 #include <array>
 
+#include "compute/kernel/batch.hpp"
 #include "compute/kernel/packed_slab.hpp"
 #include "compute/kernel/robust_bin.hpp"
-#include "compute/kernel/rows.hpp"
-#include "compute/kernel/validity.hpp"
 
 namespace ringfold::kernel {
 
 class RobustPass {
  public:
-  RobustPass(std::span<const matrix::OutputRule> outputs, std::span<const PackedSlab> slabs, Index pixels);
+  /// Borrows the slabs and `kept`.
+  RobustPass(std::span<const matrix::OutputRule> outputs, std::span<const PackedSlab> slabs, Index pixels,
+             KeptValues& kept, Index most_bytes);
+
+  /// What a batch of `frames` takes, where the largest bin has `members`.
+  static Index bytes(Index pixels, Index members, Index frames);
 
   bool empty() const { return outputs_.empty(); }
+  Index most_frames() const { return most_frames_; }
+  KeptValues& kept() { return *kept_; }
 
-  void integrate(ByteView pixels, const FrameUse& use, const Validity& validity, Rows& rows);
+  void deliver(const Batch& batch);
 
  private:
-  /// Neighbouring bins are collected together, since their pixels share cache lines and pages.
-  static constexpr Index group_bins = 8;
-
   /// A bin's members within one slab.
   struct Run {
-    Index bin;
-    Index slab;
-    std::span<const Member> members;
+    const Member* members;
+    std::uint32_t size;
+    std::uint32_t slab;
   };
   struct Output {
     Index index;
     matrix::OutputRule rule;
-    std::vector<Run> runs;  ///< By group of bins, then by slab.
+    std::vector<Run> runs;         ///< By bin, then by slab.
+    std::vector<Index> first_run;  ///< Of each bin, and then the end.
   };
 
-  void collect(const Output& output, const Run& run, Samples& samples) const;
+  std::span<const BinPixel> collect(const Output& output, Index bin);
 
   std::span<const PackedSlab> slabs_;
+  KeptValues* kept_;
   std::vector<Output> outputs_;
-  std::vector<float> values_;
-  std::array<Samples, group_bins> samples_;
-  RobustBin reducer_;
+  Index most_frames_ = lanes;
+  std::vector<BinPixel> pixels_;
+  RobustScratch scratch_;
+  std::vector<BinRun> sums_;  ///< By lane.
 };
 
 }  // namespace ringfold::kernel

@@ -5,15 +5,46 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "compute/simd/targets.hpp"
 
 namespace ringfold::kernel {
 namespace {
 
-template <class T, class Formula>
-void store(std::byte* row, Index offset, Index first_bin, std::span<const BinSums> sums, Formula formula) {
+template <class Formula>
+void store_sums(std::byte* row, Index offset, Range bins, const BinRun& sums, Formula formula) {
   if (offset < 0) return;
-  T* to = reinterpret_cast<T*>(row + offset) + first_bin;
-  for (const BinSums& bin : sums) *to++ = static_cast<T>(formula(bin));
+  double* to = reinterpret_cast<double*>(row + offset) + bins.begin;
+  for (Index i = 0; i < bins.size(); ++i) to[i] = formula(sums[i]);
+}
+
+/// Returns whether every bin that is not empty has a finite value.
+template <class Formula>
+bool store_ratios(std::byte* row, Index offset, Range bins, const BinRun& sums, double empty,
+                  Formula formula) {
+  if (offset < 0) return true;
+  float* to = reinterpret_cast<float*>(row + offset) + bins.begin;
+  Index overflows = 0;
+  simd::vectorised([=, &sums, &overflows] {
+    Index found = 0;
+    for (Index i = 0; i < bins.size(); ++i) {
+      const double ratio = formula(sums[i]);
+      const bool is_empty = sums.normalization[i] == 0;
+      found += std::abs(is_empty ? 0 : ratio) <= std::numeric_limits<float>::max() ? 0 : 1;
+      to[i] = static_cast<float>(is_empty ? empty : ratio);
+    }
+    overflows = found;
+  });
+  return overflows == 0;
+}
+
+/// As if every normalisation of `bin` had been `monitor` times as large.
+void add_monitored(BinSums& total, const BinSums& bin, double monitor) {
+  total.signal += bin.signal;
+  total.normalization += bin.normalization * monitor;
+  total.count += bin.count;
+  total.variance += bin.variance;
+  total.cross += bin.cross * monitor;
+  total.squares += bin.squares * monitor * monitor;
 }
 
 }  // namespace
@@ -58,12 +89,16 @@ void Rows::begin(std::span<std::byte> rows) {
   if (summed_) totals_.assign(states_.size() * bins_, {});
 }
 
-void Rows::add(const FrameUse& use, Index output, Index first_bin, std::span<const BinSums> sums) {
-  if (use.row < 0 || use.row >= std::ssize(states_))
-    throw Failed("internal error: row {} is not open", use.row);
-  if (!summed_) return write(use.row, outputs_[output], first_bin, sums, use.monitor);
-  BinSums* total = &totals_[use.row * bins_ + outputs_[output].first_bin + first_bin];
-  for (const BinSums& bin : sums) *total++ += bin.monitored(use.monitor);
+void Rows::add(const FrameUse& use, Index output, Range bins, const BinRun& sums) {
+  // A summed row is written again at the end. This first time finds the frame that would spoil it.
+  if (!write(use.row, outputs_[output], bins, sums, use.monitor)) {
+    throw CorruptData(
+        "its values are so large that a result is beyond the range of float32; leave such pixels out with "
+        "--valid-range, or check the normalisation");
+  }
+  if (!summed_) return;
+  BinSums* total = &totals_[use.row * bins_ + outputs_[output].first_bin + bins.begin];
+  for (Index i = 0; i < bins.size(); ++i) add_monitored(total[i], sums[i], use.monitor);
 }
 
 void Rows::frame_done(const FrameUse& use, bool good) {
@@ -76,10 +111,7 @@ void Rows::finish() {
     if (states_[row] != State::good) {
       write_nan(row);
     } else if (summed_) {
-      for (const Output& output : outputs_) {
-        write(row, output, 0, std::span(totals_).subspan(row * bins_ + output.first_bin, output.rule.bins()),
-              1);
-      }
+      write_totals(row);
     }
     for (const RowField& field : layout_.columns) {
       std::fill_n(rows_.data() + row * layout_.row_bytes + field.offset + field.bytes(), field.bytes() % 8,
@@ -88,23 +120,38 @@ void Rows::finish() {
   }
 }
 
-void Rows::write(Index row, const Output& output, Index first_bin, std::span<const BinSums> sums,
-                 double monitor) {
+bool Rows::write(Index row, const Output& output, Range bins, const BinRun& sums, double monitor) {
   std::byte* const to = rows_.data() + row * layout_.row_bytes;
   const double empty = output.rule.empty;
   // A monitor scales the mean and the normalisation against each other, so no variance depends on it.
-  const auto variance = [&](const BinSums& bin) { return bin.signal_variance(output.rule.error_model); };
-  store<float>(to, output.intensity, first_bin, sums, [&](const BinSums& bin) {
-    return bin.normalization == 0 ? empty : bin.signal / (bin.normalization * monitor);
-  });
-  store<float>(to, output.errors, first_bin, sums, [&](const BinSums& bin) {
-    return bin.normalization == 0 ? empty : std::sqrt(variance(bin)) / std::abs(bin.normalization * monitor);
-  });
-  store<double>(to, output.signal, first_bin, sums, [](const BinSums& bin) { return bin.signal; });
-  store<double>(to, output.normalization, first_bin, sums,
-                [&](const BinSums& bin) { return bin.normalization * monitor; });
-  store<double>(to, output.variance, first_bin, sums, variance);
-  store<double>(to, output.count, first_bin, sums, [](const BinSums& bin) { return bin.count; });
+  const auto store_errors = [&](auto variance) {
+    store_sums(to, output.variance, bins, sums, variance);
+    return store_ratios(to, output.errors, bins, sums, empty, [=](const BinSums& bin) {
+      return std::sqrt(variance(bin)) / std::abs(bin.normalization * monitor);
+    });
+  };
+  store_sums(to, output.signal, bins, sums, [](const BinSums& bin) { return bin.signal; });
+  store_sums(to, output.normalization, bins, sums,
+             [=](const BinSums& bin) { return bin.normalization * monitor; });
+  store_sums(to, output.count, bins, sums, [](const BinSums& bin) { return bin.count; });
+  const bool errors_fit = output.rule.error_model == ErrorModel::azimuthal
+                              ? store_errors([](const BinSums& bin) { return azimuthal_variance(bin); })
+                              : store_errors([](const BinSums& bin) { return bin.variance; });
+  return store_ratios(to, output.intensity, bins, sums, empty,
+                      [=](const BinSums& bin) { return bin.signal / (bin.normalization * monitor); }) &&
+         errors_fit;
+}
+
+void Rows::write_totals(Index row) {
+  BinRun run;
+  for (const Output& output : outputs_) {
+    const BinSums* total = &totals_[row * bins_ + output.first_bin];
+    for (Range bins; bins.end < output.rule.bins();) {
+      bins = {bins.end, std::min(bins.end + BinRun::most_bins, output.rule.bins())};
+      for (Index i = 0; i < bins.size(); ++i) run.set(i, total[bins.begin + i]);
+      write(row, output, bins, run, 1);
+    }
+  }
 }
 
 void Rows::write_nan(Index row) {

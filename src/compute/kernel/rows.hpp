@@ -13,8 +13,11 @@ class Rows {
 
   void begin(std::span<std::byte> rows);
 
-  /// Consecutive bins of one frame, from `first_bin` on.
-  void add(const FrameUse& use, Index output, Index first_bin, std::span<const BinSums> sums);
+  /// Some bins of one frame. Throws CorruptData where a result
+  /// is beyond the range of float32.
+  void add(const FrameUse& use, Index output, Range bins, const BinRun& sums);
+
+  bool is_open(Index row) const { return row >= 0 && row < std::ssize(states_); }
 
   /// Every frame is reported once, whether or not its sums were added.
   void frame_done(const FrameUse& use, bool good);
@@ -36,7 +39,9 @@ class Rows {
     Index count = -1;
   };
 
-  void write(Index row, const Output& output, Index first_bin, std::span<const BinSums> sums, double monitor);
+  /// Returns whether every value that it stored in float32 is finite.
+  bool write(Index row, const Output& output, Range bins, const BinRun& sums, double monitor);
+  void write_totals(Index row);
   void write_nan(Index row);
 
   RowLayout layout_;

@@ -19,13 +19,17 @@ constexpr Index pixel_at(Index position) {
   return 8 * group + position / 64;
 }
 
-/// A tile's values as [position][lane], in the narrowest type that holds them all.
+/// The inverse.
+constexpr Index position_of(Index pixel) { return 64 * (pixel % 8) + 4 * (pixel / 8 % 16) + pixel / 128; }
+
+/// A tile's values as [position][lane], in the narrowest type that holds them all. A frame on its own has one
+/// lane, of floats.
 struct Tile {
   enum class Width { u8, u16, f32 };
   Width width = Width::u8;
   const void* values = nullptr;
-  std::optional<std::span<const std::uint16_t>>
-      lit;                                ///< In a nearly empty tile, the positions that are not all 0.
+  /// In a nearly empty tile, the positions that are not all 0.
+  std::optional<std::span<const std::uint16_t>> lit;
   const std::uint8_t* invalid = nullptr;  ///< Per position: some lane is invalid, and holds NaN. Or null.
 };
 

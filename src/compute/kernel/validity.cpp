@@ -1,9 +1,12 @@
 #include "compute/kernel/validity.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
+
+#include "compute/simd/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "compute/kernel/validity.cpp"
@@ -82,15 +85,20 @@ float dummy_value(const matrix::InvalidValues::Dummy& dummy) {
   return static_cast<float>(dummy.value);
 }
 
+/// Values that are not negative rise with their bits, so a bisection finds the first that is not plain.
+template <class T>
 Index find_plain_limit(const Validity& validity) {
-  if (validity.lowest > 0) return -1;
-  const auto last = static_cast<Index>(std::clamp(validity.highest, -1.0, 65535.0));
-  for (Index value = 0; value <= last; ++value) {
-    for (const Validity::Dummy dummy : validity.dummies) {
-      if (std::abs(static_cast<float>(value) - dummy.value) <= dummy.delta) return value - 1;
-    }
-  }
-  return last;
+  const auto is_plain = [&](Index bits) {
+    auto raw = static_cast<double>(bits);
+    if constexpr (std::is_same_v<T, float>) raw = std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+    return validity.lowest <= 0 && raw <= validity.highest &&
+           std::all_of(validity.dummies.begin(), validity.dummies.end(), [raw](Validity::Dummy dummy) {
+             return -dummy.value > dummy.delta || static_cast<float>(raw) - dummy.value < -dummy.delta;
+           });
+  };
+  Index plain = -1;
+  for (Index step = Index{1} << 30; step > 0; step /= 2) plain += is_plain(plain + step) ? step : 0;
+  return plain;
 }
 
 }  // namespace
@@ -102,14 +110,15 @@ Validity::Validity(PixelType pixel_type, const matrix::InvalidValues& invalid)
     narrow_range<T>(lowest, highest);
     for (const auto& dummy : invalid.dummies)
       dummies.push_back({dummy_value<T>(dummy), static_cast<float>(dummy.delta)});
-    if constexpr (std::is_integral_v<T>) plain_limit = find_plain_limit(*this);
+    }
+    if constexpr (sizeof(T) <= 4) plain_limit = find_plain_limit<T>(*this);
   });
 }
 
 HWY_EXPORT(to_floats);
 
 void pixels_to_floats(const std::byte* pixels, Index count, const Validity& validity, float* values) {
-  HWY_DYNAMIC_DISPATCH(to_floats)(pixels, count, validity, values);
+  RINGFOLD_FOR_TARGET(to_floats)(pixels, count, validity, values);
 }
 
 }  // namespace ringfold::kernel

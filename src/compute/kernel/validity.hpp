@@ -21,7 +21,8 @@ struct Validity {
   double lowest;
   double highest;
 
-  /// Every whole number from 0 to this, at most 65535, is valid; -1 if 0 is not, or the type is not whole.
+  /// Every pixel whose bits, read as an unsigned number, are at most this is valid; -1 if 0 is not. For types
+  /// of up to 32 bits.
   Index plain_limit = -1;
 };
 

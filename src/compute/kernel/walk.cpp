@@ -1,5 +1,7 @@
 #include "compute/kernel/walk.hpp"
 
+#include "compute/simd/targets.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "compute/kernel/walk.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
@@ -11,25 +13,24 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr hn::CappedTag<float, lanes> floats;
-constexpr hn::CappedTag<double, lanes / 2> doubles;
-constexpr hn::Rebind<float, decltype(doubles)> half_floats;
-constexpr Index stride = lanes / Entry::scale;  ///< From an entry's index to its first lane.
+/// Stands for the floats of a tile that has invalid pixels.
+struct FloatOrNan {
+  float value;
+};
 
 template <class Tag, class T>
 HWY_INLINE hn::Vec<Tag> load_raw(Tag tag, const T* values) {
-  if constexpr (std::is_same_v<T, float>) {
-    return hn::Load(tag, values);
+  if constexpr (sizeof(T) == sizeof(float)) {
+    return hn::Load(tag, reinterpret_cast<const float*>(values));
   } else {
     return hn::ConvertTo(
         tag, hn::PromoteTo(hn::Rebind<std::int32_t, Tag>(), hn::Load(hn::Rebind<T, Tag>(), values)));
   }
 }
 
-/// Only float tiles can hold invalid pixels.
 template <class T, class Vector>
 HWY_INLINE Vector unless_invalid(Vector raw, Vector value) {
-  if constexpr (std::is_same_v<T, float>) return hn::IfThenZeroElse(hn::IsNaN(raw), value);
+  if constexpr (std::is_same_v<T, FloatOrNan>) return hn::IfThenZeroElse(hn::IsNaN(raw), value);
   return value;
 }
 
@@ -38,107 +39,124 @@ HWY_INLINE void add_to(Tag tag, hn::TFromD<Tag>* total, hn::Vec<Tag> amount) {
   hn::Store(hn::Add(hn::Load(tag, total), amount), tag, total);
 }
 
-template <class T, bool with_dark, bool with_variance>
-void add_entries(const Walk& walk, float floor, float* HWY_RESTRICT slots) {
-  const T* HWY_RESTRICT values = static_cast<const T*>(walk.tile.values);
-  const float* HWY_RESTRICT dark = walk.dark;
-  const auto least = hn::Set(floats, floor);
-  const Entry* const end = walk.entries.data() + walk.entries.size();
+template <Index lane_count>
+struct Walker {
+  static constexpr hn::CappedTag<float, lane_count> floats{};
+  static constexpr hn::CappedTag<double, std::min<Index>(lane_count, 8)> doubles{};
+  static constexpr hn::Rebind<float, decltype(doubles)> half_floats{};
+
+  /// From an entry's index to its first lane.
+  static constexpr std::size_t first_lane(std::size_t index) {
+    return lane_count >= Entry::scale ? index * (lane_count / Entry::scale)
+                                      : index / Entry::scale * lane_count;
+  }
+
+  /// Calls run(values), with the type that the tile has.
+  template <class Run>
+  static void with_values(const Tile& tile, Run run) {
+    if constexpr (lane_count > 1) {
+      if (tile.width == Tile::Width::u8) return run(static_cast<const std::uint8_t*>(tile.values));
+      if (tile.width == Tile::Width::u16) return run(static_cast<const std::uint16_t*>(tile.values));
+    }
+    if (tile.invalid != nullptr) return run(static_cast<const FloatOrNan*>(tile.values));
+    run(static_cast<const float*>(tile.values));
+  }
+
+  template <bool with_dark, bool with_variance, class T>
+  static void add_entries(const Walk& walk, const T* HWY_RESTRICT values, float floor,
+                          float* HWY_RESTRICT slots) {
+    const float* HWY_RESTRICT dark = walk.dark;
+    const auto least = hn::Set(floats, floor);
+    const Entry* const end = walk.entries.data() + walk.entries.size();
 #pragma GCC unroll 4
-  for (const Entry* entry = walk.entries.data(); entry != end; ++entry) {
-    const auto weight = hn::Set(floats, entry->weight);
-    const Index position = entry->position;
-    float* const slot = slots + entry->slot * stride * (with_variance ? 2 : 1);
-    for (Index lane = 0; lane < lanes; lane += hn::MaxLanes(floats)) {
-      const auto raw = load_raw(floats, values + position * stride + lane);
-      auto signal = raw;
-      if constexpr (with_dark) signal = hn::Sub(raw, hn::Set(floats, dark[position / Entry::scale]));
-      add_to(floats, slot + lane, hn::Mul(weight, unless_invalid<T>(raw, signal)));
-      if constexpr (with_variance) {
-        const auto variance = unless_invalid<T>(raw, hn::Max(raw, least));
-        add_to(floats, slot + lanes + lane, hn::Mul(hn::Mul(weight, weight), variance));
+    for (const Entry* entry = walk.entries.data(); entry != end; ++entry) {
+      const auto weight = hn::Set(floats, entry->weight);
+      const std::size_t position = entry->position;
+      float* const slot = slots + first_lane(entry->slot) * (with_variance ? 2 : 1);
+      for (Index lane = 0; lane < lane_count; lane += hn::MaxLanes(floats)) {
+        const auto raw = load_raw(floats, values + first_lane(position) + lane);
+        auto signal = raw;
+        if constexpr (with_dark) signal = hn::Sub(raw, hn::Set(floats, dark[position / Entry::scale]));
+        add_to(floats, slot + lane, hn::Mul(weight, unless_invalid<T>(raw, signal)));
+        if constexpr (with_variance) {
+          const auto excess = unless_invalid<T>(raw, hn::Max(hn::Sub(raw, least), hn::Zero(floats)));
+          add_to(floats, slot + lane_count + lane, hn::Mul(hn::Mul(weight, weight), excess));
+        }
       }
     }
   }
-}
 
-template <bool with_dark, bool with_variance>
-void add_by_width(const Walk& walk, float floor, float* slots) {
-  switch (walk.tile.width) {
-    case Tile::Width::u8:
-      return add_entries<std::uint8_t, with_dark, with_variance>(walk, floor, slots);
-    case Tile::Width::u16:
-      return add_entries<std::uint16_t, with_dark, with_variance>(walk, floor, slots);
-    case Tile::Width::f32:
-      return add_entries<float, with_dark, with_variance>(walk, floor, slots);
+  template <bool with_variance>
+  static void add_sums(const Walk& walk, float floor, float* slots) {
+    with_values(walk.tile, [&](const auto* values) {
+      if (walk.dark != nullptr) return add_entries<true, with_variance>(walk, values, floor, slots);
+      add_entries<false, with_variance>(walk, values, floor, slots);
+    });
   }
-}
 
-void add_signal(const Walk& walk, float* slots) {
-  (walk.dark != nullptr ? add_by_width<true, false> : add_by_width<false, false>)(walk, 0, slots);
-}
+  static void add_signal(const Walk& walk, float* slots) { add_sums<false>(walk, 0, slots); }
 
-void add_signal_and_variance(const Walk& walk, float floor, float* slots) {
-  (walk.dark != nullptr ? add_by_width<true, true> : add_by_width<false, true>)(walk, floor, slots);
-}
-
-template <class T>
-void add_moments_of(const Walk& walk, const std::uint32_t* slot_bin, const float* normalization,
-                    double* moments) {
-  const T* values = static_cast<const T*>(walk.tile.values);
-  for (const Entry& entry : walk.entries) {
-    const Index position = entry.position / Entry::scale;
-    const auto dark = hn::Set(half_floats, walk.dark != nullptr ? walk.dark[position] : 0);
-    const auto weight = hn::Set(doubles, entry.weight);
-    const auto share = hn::Set(doubles, double{entry.weight} * normalization[position]);
-    double* const bin = moments + Index{slot_bin[entry.slot / Entry::scale]} * 2 * lanes;
-    for (Index lane = 0; lane < lanes; lane += hn::MaxLanes(doubles)) {
-      const auto raw = load_raw(half_floats, values + position * lanes + lane);
-      const auto signal = hn::Mul(weight, hn::PromoteTo(doubles, unless_invalid<T>(raw, hn::Sub(raw, dark))));
-      add_to(doubles, bin + lane, hn::Mul(signal, signal));
-      add_to(doubles, bin + lanes + lane, hn::Mul(signal, share));
+  template <class T>
+  static void add_moments_of(const Walk& walk, const T* values, const std::uint32_t* slot_bin,
+                             const float* normalization, double* moments) {
+    for (const Entry& entry : walk.entries) {
+      const Index position = entry.position / Entry::scale;
+      const auto dark = hn::Set(half_floats, walk.dark != nullptr ? walk.dark[position] : 0);
+      const auto weight = hn::Set(doubles, entry.weight);
+      const auto share = hn::Set(doubles, double{entry.weight} * normalization[position]);
+      double* const bin = moments + Index{slot_bin[entry.slot / Entry::scale]} * 2 * lane_count;
+      for (Index lane = 0; lane < lane_count; lane += hn::MaxLanes(doubles)) {
+        const auto raw = load_raw(half_floats, values + position * lane_count + lane);
+        const auto signal =
+            hn::Mul(weight, hn::PromoteTo(doubles, unless_invalid<T>(raw, hn::Sub(raw, dark))));
+        add_to(doubles, bin + lane, hn::Mul(signal, signal));
+        add_to(doubles, bin + lane_count + lane, hn::Mul(signal, share));
+      }
     }
   }
-}
 
-void add_moments(const Walk& walk, const std::uint32_t* slot_bin, const float* normalization,
-                 double* moments) {
-  switch (walk.tile.width) {
-    case Tile::Width::u8:
-      return add_moments_of<std::uint8_t>(walk, slot_bin, normalization, moments);
-    case Tile::Width::u16:
-      return add_moments_of<std::uint16_t>(walk, slot_bin, normalization, moments);
-    case Tile::Width::f32:
-      return add_moments_of<float>(walk, slot_bin, normalization, moments);
+  static void add_moments(const Walk& walk, const std::uint32_t* slot_bin, const float* normalization,
+                          double* moments) {
+    with_values(walk.tile,
+                [&](const auto* values) { add_moments_of(walk, values, slot_bin, normalization, moments); });
   }
-}
 
-void add_where_invalid(const float* pixel, std::span<const double> amounts, double* totals) {
-  for (Index lane = 0; lane < lanes; lane += hn::MaxLanes(doubles)) {
-    const auto invalid = hn::IsNaN(hn::PromoteTo(doubles, hn::Load(half_floats, pixel + lane)));
-    for (std::size_t i = 0; i < amounts.size(); ++i) {
-      add_to(doubles, totals + i * lanes + lane, hn::IfThenElseZero(invalid, hn::Set(doubles, amounts[i])));
+  static void add_where_invalid(const float* pixel, std::span<const double> amounts, double* totals) {
+    for (Index lane = 0; lane < lane_count; lane += hn::MaxLanes(doubles)) {
+      const auto invalid = hn::IsNaN(hn::PromoteTo(doubles, hn::Load(half_floats, pixel + lane)));
+      for (std::size_t i = 0; i < amounts.size(); ++i) {
+        add_to(doubles, totals + i * lane_count + lane,
+               hn::IfThenElseZero(invalid, hn::Set(doubles, amounts[i])));
+      }
     }
   }
-}
 
-void fold(float* slots, std::span<const std::uint32_t> slot_bin, Index values, double* totals) {
-  constexpr std::size_t ahead = 16;  // A cake's totals are far larger than the cache.
-  for (std::size_t i = 0; i < slot_bin.size(); ++i, slots += values) {
-    const double* const later = totals + slot_bin[i + ahead < slot_bin.size() ? i + ahead : i] * values;
-    double* const bin = totals + slot_bin[i] * values;
-    for (Index at = 0; at < values; at += hn::MaxLanes(doubles)) {
-      __builtin_prefetch(later + at);
-      add_to(doubles, bin + at, hn::PromoteTo(doubles, hn::Load(half_floats, slots + at)));
-      hn::Store(hn::Zero(half_floats), half_floats, slots + at);
+  template <Index values>
+  static void fold_slots(float* slots, std::span<const std::uint32_t> slot_bin, double* totals) {
+    constexpr std::size_t ahead = 16;  // A cake's totals are far larger than the cache.
+    for (std::size_t i = 0; i < slot_bin.size(); ++i, slots += values) {
+      const double* const later = totals + slot_bin[i + ahead < slot_bin.size() ? i + ahead : i] * values;
+      for (Index at = 0; at < values; at += 8) __builtin_prefetch(later + at);
+      double* const bin = totals + slot_bin[i] * values;
+      for (Index at = 0; at < values; at += hn::MaxLanes(doubles)) {
+        add_to(doubles, bin + at, hn::PromoteTo(doubles, hn::Load(half_floats, slots + at)));
+      }
+      for (Index at = 0; at < values; at += hn::MaxLanes(floats))
+        hn::Store(hn::Zero(floats), floats, slots + at);
     }
   }
-}
+
+  static void fold(float* slots, std::span<const std::uint32_t> slot_bin, Index values, double* totals) {
+    (values == lane_count ? fold_slots<lane_count> : fold_slots<2 * lane_count>)(slots, slot_bin, totals);
+  }
+
+  static WalkFunctions table() { return {add_signal, add_sums<true>, add_moments, add_where_invalid, fold}; }
+};
 
 }  // namespace
 
-WalkFunctions walk_table() {
-  return {add_signal, add_signal_and_variance, add_moments, add_where_invalid, fold};
+WalkFunctions walk_table(Index lane_count) {
+  return lane_count == 1 ? Walker<1>::table() : Walker<lanes>::table();
 }
 
 }  // namespace ringfold::kernel::HWY_NAMESPACE
@@ -149,7 +167,7 @@ namespace ringfold::kernel {
 
 HWY_EXPORT(walk_table);
 
-WalkFunctions walk_functions() { return HWY_DYNAMIC_DISPATCH(walk_table)(); }
+WalkFunctions walk_functions(Index lane_count) { return RINGFOLD_FOR_TARGET(walk_table)(lane_count); }
 
 }  // namespace ringfold::kernel
 #endif

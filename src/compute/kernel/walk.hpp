@@ -19,7 +19,7 @@ struct WalkFunctions {
   /// slots[slot] += weight x (raw - dark)
   void (*add_signal)(const Walk& walk, float* slots);
 
-  /// The same into slots[slot][0], and slots[slot][1] += weight^2 x max(raw, floor).
+  /// The same into slots[slot][0], and slots[slot][1] += weight^2 x max(raw - floor, 0).
   void (*add_signal_and_variance)(const Walk& walk, float floor, float* slots);
 
   /// With s = raw - dark: moments[bin][0] += (weight s)^2, moments[bin][1] += weight^2 s normalization.
@@ -34,6 +34,7 @@ struct WalkFunctions {
   void (*fold)(float* slots, std::span<const std::uint32_t> slot_bin, Index values, double* totals);
 };
 
-WalkFunctions walk_functions();
+/// For tiles of `lanes` lanes, or of one.
+WalkFunctions walk_functions(Index lane_count);
 
 }  // namespace ringfold::kernel

@@ -7,6 +7,7 @@
 
 #include "base/wire.hpp"
 #include "compute/codec/bit_planes.hpp"
+#include "compute/codec/block_reader.hpp"
 #include "io/chunks/catalogue.hpp"
 #include "io/chunks/chunk_loader.hpp"
 #include "io/chunks/read_ahead.hpp"
@@ -181,6 +182,7 @@ class Reader::State {
     fault_ = group.fault;
     try {
       way_ = way_of(task, group);
+      if (way_ == Way::decoded && holds_blosc_planes(task, group.parts.front())) way_ = Way::streamed;
       const Index needed = bytes_needed(task, group, way_);
       if (needed == 0) return true;
       if (!take_buffer(needed)) return false;
@@ -195,6 +197,18 @@ class Reader::State {
       fault_ = fault_of(error);
     }
     return true;
+  }
+
+  bool holds_blosc_planes(const Task& task, const Part& part) {
+    const Layout& layout = task.layouts[part.layout];
+    const Chunk& chunk = part.chunks.front().second;
+    if (chunk.kind != Chunk::Kind::bytes || kernel_encoding(layout, chunk.skipped) != Encoding::blosc_planes)
+      return false;
+    const auto extent = loader_.extent_of(layout, chunk);
+    std::array<std::byte, codec::blosc_header_bytes> header{};
+    return extent.file && extent.length >= std::ssize(header) &&
+           extent.file->read_some(extent.offset, header) == std::ssize(header) &&
+           codec::is_blosc_planes(header, size_of(layout.type));
   }
 
   bool take_buffer(Index size) {
@@ -248,8 +262,8 @@ class Reader::State {
     const Chunk& chunk = part.chunks.front().second;
     auto extent = loader_.extent_of(layout, chunk);
     if (!extent.file) throw Failed("{} was removed while it was being read", chunk.file);
-    if (is_kernel_chunk(layout, chunk.skipped)) {
-      frame.encoding = Encoding::bitshuffle_lz4;
+    if (const auto encoding = kernel_encoding(layout, chunk.skipped)) {
+      frame.encoding = *encoding;
     } else {
       require_plain_size(layout, extent.length);
       extent.length = layout.frame_bytes();
@@ -267,8 +281,8 @@ class Reader::State {
   void fetch(const Task& task, const Part& part, Slot& slot, Frame& frame) {
     const Layout& layout = task.layouts[part.layout];
     const Array::Stored stored = loader_.array(task, part).fetch(part.chunks.front().first, slot.fetched);
-    if (is_kernel_chunk(layout, stored.skipped)) {
-      frame.encoding = Encoding::bitshuffle_lz4;
+    if (const auto encoding = kernel_encoding(layout, stored.skipped)) {
+      frame.encoding = *encoding;
     } else {
       require_plain_size(layout, std::ssize(stored.bytes));
     }
@@ -312,8 +326,8 @@ bool copy_pixels(Frame& frame, PixelType type, std::span<std::byte> pixels) {
   try {
     if (frame.type != type)
       throw Failed("its pixels are {}, but those before it are {}", name_of(frame.type), name_of(type));
-    if (frame.encoding == Encoding::bitshuffle_lz4) {
-      codec::decode_bitshuffle_lz4(*frame.bytes, size_of(type), pixels);
+    if (frame.encoding != Encoding::pixels) {
+      codec::decode_planes(*frame.bytes, frame.encoding, size_of(type), pixels);
     } else {
       if (frame.bytes->size() != std::ssize(pixels))
         throw Failed("it has {} bytes, not {}", frame.bytes->size(), pixels.size());

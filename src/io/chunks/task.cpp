@@ -13,10 +13,19 @@ std::pair<Index, const codec::Step*> applied_steps(const codec::Chain& chain, st
   return applied;
 }
 
-bool is_kernel_chunk(const Layout& layout, std::uint32_t skipped) {
+std::optional<Encoding> kernel_encoding(const Layout& layout, std::uint32_t skipped) {
   const auto [count, step] = applied_steps(layout.chain, skipped);
-  return count == 1 && step->kind == codec::Kind::bitshuffle_lz4 &&
-         step->element_bytes == size_of(layout.type) && layout.frames_per_chunk() == 1;
+  if (count != 1 || layout.frames_per_chunk() != 1) return std::nullopt;
+  if (step->kind == codec::Kind::blosc) return Encoding::blosc_planes;
+  if (step->element_bytes != size_of(layout.type)) return std::nullopt;
+  if (step->kind == codec::Kind::bitshuffle_lz4) return Encoding::bitshuffle_lz4;
+  if (step->kind == codec::Kind::bitshuffle_zstd) return Encoding::bitshuffle_zstd;
+  return std::nullopt;
+}
+
+bool is_kernel_chunk(const Layout& layout, std::uint32_t skipped) {
+  const std::optional<Encoding> encoding = kernel_encoding(layout, skipped);
+  return encoding && encoding != Encoding::blosc_planes;
 }
 
 Way way_of(const Task& task, const Group& group) {

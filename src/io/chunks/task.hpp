@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "base/frame.hpp"
 #include "io/chunks/contents.hpp"
 
 namespace ringfold::io {
@@ -52,7 +53,7 @@ struct Task {
 /// How a group's frames reach the kernel.
 enum class Way {
   failed,
-  streamed,   ///< Straight from the file: plain pixels, or a bitshuffle-LZ4 chunk of one frame.
+  streamed,   ///< Straight from the file: plain pixels, or a bitshuffle chunk of one frame.
   fetched,    ///< The same chunk, read by the format's library.
   decoded,    ///< Where they lie in their one chunk, once decoded.
   assembled,  ///< Copied together from several.
@@ -63,7 +64,11 @@ Way way_of(const Task& task, const Group& group);
 /// The steps of the chain that were applied to a chunk: how many, and the last.
 std::pair<Index, const codec::Step*> applied_steps(const codec::Chain& chain, std::uint32_t skipped);
 
-/// One frame in bitshuffle-LZ4, which the kernel decodes itself.
+/// How the kernel would decode a chunk itself: one frame in bitshuffle with LZ4 or zstd, or in Blosc. Of a
+/// Blosc chunk only its header tells for sure.
+std::optional<Encoding> kernel_encoding(const Layout& layout, std::uint32_t skipped);
+
+/// A chunk that the kernel is sure to decode itself.
 bool is_kernel_chunk(const Layout& layout, std::uint32_t skipped);
 
 }  // namespace ringfold::io

@@ -109,15 +109,15 @@ TEST(Bitshuffle, DecodesAChunkWithAShortBlockAndARest) {
   std::fill_n(chunk.begin() + 8, 4, std::byte{});  // A block size of 0 means 8192 bytes.
   Bytes decoded(pixels.size());
   MemoryStream whole(chunk);
-  decode_bitshuffle_lz4(whole, 4, decoded);
+  decode_planes(whole, Encoding::bitshuffle_lz4, 4, decoded);
   EXPECT_EQ(decoded, pixels);
 
   for (std::size_t size = 0; size < chunk.size(); size += 7) {
     MemoryStream cut(ByteView(chunk).first(size));
-    EXPECT_THROW(decode_bitshuffle_lz4(cut, 4, decoded), CorruptData) << size;
+    EXPECT_THROW(decode_planes(cut, Encoding::bitshuffle_lz4, 4, decoded), CorruptData) << size;
   }
   decoded.resize(pixels.size() + 4);
-  EXPECT_THROW(decode_bitshuffle_lz4(whole, 4, decoded), CorruptData);
+  EXPECT_THROW(decode_planes(whole, Encoding::bitshuffle_lz4, 4, decoded), CorruptData);
 }
 
 }  // namespace

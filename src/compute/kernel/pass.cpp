@@ -1,4 +1,4 @@
-#include "compute/kernel/linear_pass.hpp"
+#include "compute/kernel/pass.hpp"
 
 #include <algorithm>
 
@@ -8,48 +8,61 @@ namespace {
 /// A frame's turn is one bitshuffle block of the usual size.
 constexpr Index turn_bytes = 8192;
 
+/// So few frames are quicker one by one than with most lanes idle.
+constexpr Index few_frames = 3;
+
 }  // namespace
 
-LinearPass::LinearPass(std::span<const matrix::OutputRule> outputs, std::span<const PackedSlab> slabs,
-                       Index pixels)
-    : slabs_(slabs),
-      pixels_(pixels),
-      functions_(layer_functions()),
+Pass::Pass(std::span<const matrix::OutputRule> outputs, std::vector<PackedSlab> slabs,
+           const DetectorMatrix& matrix, KeptValues& kept, Index robust_bytes)
+    : slabs_(std::move(slabs)),
+      pixels_(matrix.pixels),
+      invalid_(matrix.invalid),
       converted_(PixelType::f32, {}),
+      robust_(outputs, slabs_, pixels_, kept, robust_bytes),
       layers_(turn_bytes / tile_pixels),
       storage_(std::make_unique<TileStorage>()) {
   for (Index i = 0; i < std::ssize(outputs); ++i) {
     if (outputs[i].reducer != Reducer::mean) continue;
     std::vector<LinearColumns> columns;
-    for (const PackedSlab& slab : slabs) columns.push_back(slab.linear[i]);
+    columns.reserve(slabs_.size());
+    for (const PackedSlab& slab : slabs_) columns.push_back(slab.linear[i]);
     means_.push_back({i, outputs[i].bins(), Accumulator(outputs[i], std::move(columns))});
   }
 }
 
-void LinearPass::integrate(std::span<Frame> frames, std::span<const FrameUse> uses, const Validity& validity,
-                           Rows& rows) {
-  if (means_.empty()) return;
+Index Pass::batch_size(Index waiting) const {
+  if (!robust_.empty()) return std::min(waiting, robust_.most_frames());
+  return waiting <= few_frames ? 1 : waiting;
+}
+
+void Pass::integrate(const Batch& batch) {
+  const std::span<Frame> frames = batch.frames;
+  const Validity& validity = validity_.try_emplace(frames[0].type, frames[0].type, invalid_).first->second;
   const Index turn_pixels = turn_bytes / size_of(validity.type);
-  for (Index lane = 0; lane < std::ssize(frames); ++lane) {
+  for (Index lane = 0; lane < batch.size(); ++lane) {
     attempt(frames[lane], [&] { cursors_[lane].open(frames[lane], pixels_, turn_pixels, block_); });
   }
-  for (Mean& mean : means_) mean.sums.begin_batch();
+  const Index lane_count = batch.size() == 1 ? 1 : lanes;
+  functions_ = layer_functions(lane_count);
+  if (!robust_.empty()) robust_.kept().begin(pixels_, batch.size(), lane_count);
+  for (Mean& mean : means_) mean.sums.begin_batch(lane_count);
 
   const Index tiles = ceil_div(pixels_, tile_pixels);
   for (Range turn; turn.end < tiles;) {
     turn = {turn.end, std::min(turn.end + turn_pixels / tile_pixels, tiles)};
-    for (Index lane = 0; lane < lanes; ++lane) {
+    for (Index lane = 0; lane < lane_count; ++lane) {
       for (const Mean& mean : means_) mean.sums.prefetch(turn, lane);
-      if (lane < std::ssize(frames) && attempt(frames[lane], [&] { decode_turn(lane, turn, validity); }))
-        continue;
+      if (lane < batch.size() && attempt(frames[lane], [&] { decode_turn(lane, turn, validity); })) continue;
       for (Index i = 0; i < turn.size(); ++i) layers_[i].depth[lane] = 0;
     }
     add_turn(turn, size_of(validity.type) > max_layers ? converted_ : validity);
   }
-  deliver(frames, uses, rows);
+  deliver_means(batch);
+  robust_.deliver(batch);
 }
 
-void LinearPass::decode_turn(Index lane, Range tiles, const Validity& validity) {
+void Pass::decode_turn(Index lane, Range tiles, const Validity& validity) {
   const Index pixel_bytes = size_of(validity.type);
   const std::uint8_t* used =
       &slabs_[tiles.begin / slab_tiles].used[tiles.begin % slab_tiles * tile_mask_bytes];
@@ -69,26 +82,24 @@ void LinearPass::decode_turn(Index lane, Range tiles, const Validity& validity) 
   }
 }
 
-void LinearPass::add_turn(Range tiles, const Validity& validity) {
-  const std::span<const float> dark = slabs_[tiles.begin / slab_tiles].dark;
+void Pass::add_turn(Range tiles, const Validity& validity) {
   for (Index index = tiles.begin; index < tiles.end; ++index) {
     const Tile tile = functions_.gather(layers_[index - tiles.begin], validity, *storage_);
-    const float* tile_dark = dark.empty() ? nullptr : &dark[index % slab_tiles * tile_pixels];
-    for (Mean& mean : means_) mean.sums.add(index, tile, tile_dark);
+    for (Mean& mean : means_) mean.sums.add(index, tile);
+    if (!robust_.empty()) robust_.kept().add(tile);
   }
 }
 
-void LinearPass::deliver(std::span<const Frame> frames, std::span<const FrameUse> uses, Rows& rows) {
-  std::array<BinSums, 128> piece;
+void Pass::deliver_means(const Batch& batch) {
+  BinRun sums{};
   for (Mean& mean : means_) {
-    for (Range bins; bins.end < mean.bins;) {
-      bins = {bins.end, std::min(bins.end + std::ssize(piece), mean.bins)};
-      const std::span<BinSums> sums(piece.data(), bins.size());
-      for (Index lane = 0; lane < std::ssize(frames); ++lane) {
-        if (!frames[lane].error.empty()) continue;
-        mean.sums.read(lane, bins.begin, sums);
-        rows.add(uses[lane], mean.output, bins.begin, sums);
-      }
+    Range bins;
+    const std::function<void(Index)> deliver = [&](Index lane) {
+      batch.deliver(lane, mean.output, bins, sums);
+    };
+    while (bins.end < mean.bins) {
+      bins = {bins.end, std::min(bins.end + BinRun::most_bins, mean.bins)};
+      mean.sums.read(bins, batch.size(), sums, deliver);
       mean.sums.clear(bins);
     }
   }
