@@ -1,5 +1,5 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
-ringfold_layer(HOT USES base LINKS Eigen3::Eigen)
+ringfold_layer(HOT USES compute/simd LINKS Eigen3::Eigen)
 # Lets loops with a choice in them use vector instructions. No value changes.
 target_compile_options(ringfold_compute_geometry PRIVATE -fno-trapping-math)
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compute/geometry/portable_math.hpp"
+#include "compute/simd/targets.hpp"
 
 namespace ringfold::geometry {
 namespace {
@@ -21,7 +22,9 @@ void at_each(const Points& points, std::vector<double>& values, Function functio
   const double* y = points.y.data();
   const double* z = points.z.data();
   double* out = values.data();
-  for (std::size_t i = 0; i < count; ++i) out[i] = function(Vector{x[i], y[i], z[i]});
+  simd::vectorised([=] {
+    for (std::size_t i = 0; i < count; ++i) out[i] = function(Vector{x[i], y[i], z[i]});
+  });
 }
 
 /// The sine of half the angle between the beam and a point that lies sqrt(off_axis2) from it.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compute/geometry/rotation.hpp"
+#include "compute/simd/targets.hpp"
 
 namespace ringfold::geometry {
 namespace {
@@ -72,12 +73,16 @@ void Locator::on_grid(double row, double first_column, Index count, CornerPrecis
   const double pixel1 = detector.pixel1_m;
   const double pixel2 = detector.pixel2_m;
   double* x = points.x.data();
+  double* y = points.y.data();
   const auto place = [precision](double metres) {
     return precision == CornerPrecision::single ? static_cast<float>(metres) : metres;
   };
-  for (double& y : points.y) y = place((y + row) * pixel1) - pose.poni1_m;
-  for (int i = 0; i < static_cast<int>(count); ++i)
-    x[i] = place((x[i] + (first_column + i)) * pixel2) - pose.poni2_m;
+  simd::vectorised([=] {
+    for (int i = 0; i < static_cast<int>(count); ++i) {
+      y[i] = place((y[i] + row) * pixel1) - pose.poni1_m;
+      x[i] = place((x[i] + (first_column + i)) * pixel2) - pose.poni2_m;
+    }
+  });
   if (reversed) {
     std::reverse(points.x.begin(), points.x.end());
     std::reverse(points.y.begin(), points.y.end());
@@ -123,14 +128,16 @@ void Locator::locate(Index row, Range columns, Line line, Points& points) const 
   double* x = points.x.data();
   double* y = points.y.data();
   double* z = points.z.data();
-  for (std::size_t i = 0; i < points.x.size(); ++i) {
-    const double u = y[i];
-    const double v = x[i];
-    const double w = z[i];
-    y[i] = r[0] * u + r[1] * v + r[2] * w;
-    x[i] = r[3] * u + r[4] * v + r[5] * w;
-    z[i] = r[6] * u + r[7] * v + r[8] * w;
-  }
+  simd::vectorised([=, count = points.x.size()] {
+    for (std::size_t i = 0; i < count; ++i) {
+      const double u = y[i];
+      const double v = x[i];
+      const double w = z[i];
+      y[i] = r[0] * u + r[1] * v + r[2] * w;
+      x[i] = r[3] * u + r[4] * v + r[5] * w;
+      z[i] = r[6] * u + r[7] * v + r[8] * w;
+    }
+  });
 }
 
 void Locator::solid_angle(Index row, Range columns, std::vector<double>& values) const {
@@ -142,12 +149,13 @@ void Locator::solid_angle(Index row, Range columns, std::vector<double>& values)
     const auto normal = normal_of(detector, row * detector.shape.columns + columns.begin + i);
     values[i] = std::abs(normal[0] * centres.y[i] + normal[1] * centres.x[i] + normal[2] * centres.z[i]);
   }
-  for (Index i = 0; i < columns.size(); ++i) {
-    const double path2 =
-        centres.x[i] * centres.x[i] + centres.y[i] * centres.y[i] + centres.z[i] * centres.z[i];
-    const double cosine = values[i] / std::sqrt(path2);
-    values[i] = cosine * cosine * cosine;
-  }
+  simd::vectorised(
+      [x = centres.x.data(), y = centres.y.data(), z = centres.z.data(), out = values.data(), columns] {
+        for (Index i = 0; i < columns.size(); ++i) {
+          const double cosine = out[i] / std::sqrt(x[i] * x[i] + y[i] * y[i] + z[i] * z[i]);
+          out[i] = cosine * cosine * cosine;
+        }
+      });
   if (detector.spline) stretch(detector, *detector.spline, row, columns, values);
 }
 

@@ -16,7 +16,7 @@ inline double portable_sin(double x) { return static_cast<double>(std::sin(stati
 inline double portable_cos(double x) { return static_cast<double>(std::cos(static_cast<long double>(x))); }
 
 /// Within 2 units in the last place of pi. It has no branch, so a loop over it is vectorised.
-inline double portable_atan2(double y, double x) {
+[[gnu::always_inline]] inline double portable_atan2(double y, double x) {
   // (atan(t) / t - 1) / t^2 as a polynomial in t^2, through Chebyshev nodes for |t| <= tan(pi / 8).
   constexpr std::array<double, 11> c{-0.3333333333333333,  0.19999999999995513,  -0.1428571428466518,
                                      0.11111111015146714,  -0.0909090457366906,  0.07692183087342026,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace ringfold::kernel {
 namespace {
@@ -46,7 +47,8 @@ Accumulator::Accumulator(const matrix::OutputRule& rule, std::vector<LinearColum
   for (const LinearColumns& slab : slabs_) take_fixed_sums(slab);
 }
 
-Accumulator::FixedSums Accumulator::fixed_share(const LinearColumns& slab, Index at, double weight) const {
+inline Accumulator::FixedSums Accumulator::fixed_share(const LinearColumns& slab, Index at,
+                                                       double weight) const {
   const double share = weight * slab.normalization[at];
   const double variance = model_ == ErrorModel::variance ? slab.variance[at] : variance_floor_;
   return {1, weight, share, model_ == ErrorModel::azimuthal ? share * share : weight * weight * variance,
@@ -54,16 +56,29 @@ Accumulator::FixedSums Accumulator::fixed_share(const LinearColumns& slab, Index
 }
 
 void Accumulator::take_fixed_sums(const LinearColumns& slab) {
+  // As in a batch, entries add up in slots first: that way no entry has to look up its bin.
+  std::vector<FixedSums> slots(std::min(std::ssize(slab.slot_bin), max_slots));
+  const auto fold = [&](std::span<const std::uint32_t> slot_bin) {
+    for (std::size_t slot = 0; slot < slot_bin.size(); ++slot) {
+      for (int i = 0; i < fixed_sums; ++i) fixed_[slot_bin[slot]][i] += std::exchange(slots[slot][i], 0);
+    }
+  };
+  const bool is_plain = model_ == ErrorModel::none && !slab.has_faint_dark;
   for (Index tile = 0; tile < std::ssize(slab.tile_end); ++tile) {
-    const auto run = [&](std::span<const Entry> run_entries, const std::uint32_t* slot_bin) {
-      for (const Entry& entry : run_entries) {
+    const auto add = [&](std::span<const Entry> run, auto sums) {
+      for (const Entry& entry : run) {
         const FixedSums share =
             fixed_share(slab, tile * tile_pixels + entry.position / Entry::scale, entry.weight);
-        FixedSums& bin = fixed_[slot_bin[entry.slot / Entry::scale]];
-        for (int i = 0; i < fixed_sums; ++i) bin[i] += share[i];
+        for (int i = 0; i < sums; ++i) slots[entry.slot / Entry::scale][i] += share[i];
       }
     };
-    for_each_run(slab, tile, next_fold_, run, [](auto /*slot_bin*/) {});
+    for_each_run(
+        slab, tile, next_fold_,
+        [&](std::span<const Entry> run, const std::uint32_t* /*slot_bin*/) {
+          is_plain ? add(run, std::integral_constant<int, spread>())
+                   : add(run, std::integral_constant<int, fixed_sums>());
+        },
+        fold);
   }
 }
 
@@ -80,7 +95,6 @@ void Accumulator::begin_batch(Index lane_count) {
 }
 
 void Accumulator::prefetch(Range tiles, Index lane) const {
-  if (lanes_ == 1) return;  // One frame's decoding is too short to hide anything.
   const LinearColumns& slab = slabs_[tiles.begin / slab_tiles];
   const Index first = tiles.begin % slab_tiles;
   const std::uint32_t begin = first == 0 ? 0 : slab.tile_end[first - 1];

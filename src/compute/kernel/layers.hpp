@@ -11,6 +11,9 @@ namespace ringfold::kernel {
 
 inline constexpr Index max_layers = 4;
 
+/// The frames of a batch take turns of one bitshuffle block of the usual size.
+inline constexpr Index turn_bytes = 8192;
+
 /// Consecutive tiles of one frame, as bit planes.
 struct Planes {
   const std::byte* first = nullptr;

@@ -1,6 +1,8 @@
 #include "compute/kernel/packed_slab.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -23,14 +25,15 @@ class ArrayWriter {
   Bytes bytes() const {
     Index total = 0;
     for (const ByteView array : arrays_) total += 8 + 8 * ceil_div(std::ssize(array), 8);
-    Bytes bytes(64 * ceil_div(total, 64));
-    std::byte* to = bytes.data();
+    Bytes bytes;
+    bytes.reserve(64 * ceil_div(total, 64));
     for (const ByteView array : arrays_) {
-      const Index size = std::ssize(array);
-      std::memcpy(to, &size, 8);
-      if (size > 0) std::memcpy(to + 8, array.data(), size);
-      to += 8 + 8 * ceil_div(size, 8);
+      const auto size = std::bit_cast<std::array<std::byte, 8>>(Index{std::ssize(array)});
+      bytes.insert(bytes.end(), size.begin(), size.end());
+      bytes.insert(bytes.end(), array.begin(), array.end());
+      bytes.resize(8 * ceil_div(std::ssize(bytes), 8));
     }
+    bytes.resize(64 * ceil_div(total, 64));
     return bytes;
   }
 
@@ -46,12 +49,34 @@ void read_array(ByteView& bytes, std::span<const T>& array) {
   bytes = bytes.subspan(8 + 8 * ceil_div(size, 8));
 }
 
+constexpr auto tile_order = [] {
+  std::array<std::uint16_t, tile_pixels> pixels{};
+  for (Index position = 0; position < tile_pixels; ++position) pixels[position] = pixel_at(position);
+  return pixels;
+}();
+
+/// An entry without weight would keep a bin from being exactly empty.
+matrix::Columns without_zeros(matrix::Columns columns) {
+  uint32_t kept = 0;
+  for (uint32_t pixel = 1, i = 0; pixel < columns.start.size(); ++pixel) {
+    for (; i < columns.start[pixel]; ++i) {
+      columns.bin[kept] = columns.bin[i];
+      columns.weight[kept] = columns.weight[i];
+      kept += columns.weight[i] != 0 ? 1 : 0;
+    }
+    columns.start[pixel] = kept;
+  }
+  columns.bin.resize(kept);
+  columns.weight.resize(kept);
+  return columns;
+}
+
 std::vector<float> in_tile_order(const std::vector<float>& values) {
   const Index pixels = std::ssize(values);
   std::vector<float> ordered(ceil_div(pixels, tile_pixels) * tile_pixels);
   for (Index first = 0; first < pixels; first += tile_pixels) {
     for (Index position = 0; position < tile_pixels; ++position) {
-      const Index pixel = first + pixel_at(position);
+      const Index pixel = first + tile_order[position];
       if (pixel < pixels) ordered[first + position] = values[pixel];
     }
   }
@@ -60,15 +85,18 @@ std::vector<float> in_tile_order(const std::vector<float>& values) {
 
 std::vector<std::uint8_t> pixels_in_use(const matrix::Slab& slab) {
   std::vector<std::uint8_t> used(ceil_div(slab.pixels, tile_pixels) * tile_mask_bytes);
+  std::vector<std::uint8_t> flags(8 * used.size());
   for (const matrix::Columns& columns : slab.outputs) {
     const uint32_t* start = columns.start.data();
-    for (Index first = 0; first < slab.pixels; first += 8) {
-      int bits = 0;
-      for (Index i = std::min<Index>(slab.pixels - first, 8); i-- > 0;) {
-        bits = 2 * bits + int{start[first + i + 1] > start[first + i]};
-      }
-      used[first / 8] |= bits;
+    for (std::uint8_t& flag : std::span(flags).first(slab.pixels)) {
+      flag |= start[1] != start[0] ? 1 : 0;
+      ++start;
     }
+  }
+  for (std::size_t i = 0; i < used.size(); ++i) {
+    std::uint64_t eight = 0;
+    std::memcpy(&eight, &flags[8 * i], 8);
+    used[i] = eight * 0x0102040810204080 >> 56;  // Gathers the lowest bit of each byte.
   }
   return used;
 }
@@ -102,21 +130,11 @@ class LinearPacker {
         normalization_(in_tile_order(columns.normalization)),
         variance_(in_tile_order(columns.variance)) {
     std::uint16_t* start = column_start_.data();
-    for (Index first = 0; first < pixels; first += tile_pixels) {
-      const uint32_t tile_start = count_;
-      for (Index position = 0; position < tile_pixels; ++position) {
-        *start++ = count_ - tile_start;
-        const Index pixel = first + pixel_at(position);
-        if (pixel >= pixels) continue;
-        for (uint32_t i = columns.start[pixel]; i < columns.start[pixel + 1]; ++i) {
-          if (columns.weight[i] != 0) add(position, columns.bin[i], columns.weight[i]);
-        }
-      }
-      *start++ = count_ - tile_start;
+    for (Index first = 0; first < pixels; first += tile_pixels, start += tile_pixels + 1) {
+      add_tile(columns, list_tile(columns, {first, std::min(first + tile_pixels, pixels)}, start));
       tile_end_.push_back(count_);
     }
     fold();
-    entries_.resize(count_);
   }
 
   void write(ArrayWriter& writer) const {
@@ -131,19 +149,61 @@ class LinearPacker {
 
  private:
   struct OpenSlot {
-    std::uint16_t slot = 0;
-    std::uint16_t room = 0;
+    uint32_t slot = 0;
+    uint32_t room = 0;
   };
 
-  void add(Index position, uint32_t bin, float weight) {
-    OpenSlot& open = open_[bin - bins_.begin];
-    if (open.room == 0) {
-      if (std::ssize(slot_bin_) - folded_ == max_slots) fold();
-      open = {static_cast<std::uint16_t>((std::ssize(slot_bin_) - folded_) * Entry::scale), entries_per_slot};
-      slot_bin_.push_back(bin);
+  /// Lists where in `columns` a tile's entries are, in the order of its positions, and returns how many.
+  [[gnu::noinline]] uint32_t list_tile(const matrix::Columns& columns, Range pixels,
+                                       std::uint16_t* column_start) {
+    constexpr uint32_t step = 3;  // Few pixels have more entries, so the branch is easy to predict.
+    const uint32_t* start = &columns.start[pixels.begin];
+    const std::size_t room = start[pixels.size()] - start[0] + step;
+    if (listed_.size() < room) listed_.resize(room);
+    std::uint64_t* const listed = listed_.data();
+    uint32_t count = 0;
+    for (Index position = 0; position < tile_pixels; ++position) {
+      column_start[position] = count;
+      const Index pixel = tile_order[position];
+      if (pixel >= pixels.size()) continue;
+      const uint32_t size = start[pixel + 1] - start[pixel];
+      const std::uint64_t first = std::uint64_t{start[pixel]} << 16 | position * Entry::scale;
+      std::uint64_t* const to = listed + count;
+      for (std::uint64_t i = 0; i < step; ++i) to[i] = first + (i << 16);
+      if (size > step) [[unlikely]] {
+        for (std::uint64_t i = step; i < size; ++i) to[i] = first + (i << 16);
+      }
+      count += size;
     }
-    --open.room;
-    entries_[count_++] = {static_cast<std::uint16_t>(position * Entry::scale), open.slot, weight};
+    column_start[tile_pixels] = count;
+    return count;
+  }
+
+  [[gnu::noinline]] void add_tile(const matrix::Columns& columns, uint32_t size) {
+    const uint32_t* const bins = columns.bin.data();
+    const float* const weights = columns.weight.data();
+    OpenSlot* const slots = open_.data();
+    const Index first_bin = bins_.begin;
+    Entry* to = entries_.data() + count_;
+    for (const std::uint64_t listed : std::span(listed_).first(size)) {
+      const uint32_t bin = bins[listed >> 16];
+      OpenSlot& open = slots[bin - first_bin];
+      if (open.room == 0) [[unlikely]] {
+        count_ = to - entries_.data();
+        open = fresh_slot(bin);
+      }
+      --open.room;
+      *to++ = {static_cast<std::uint16_t>(listed), static_cast<std::uint16_t>(open.slot),
+               weights[listed >> 16]};
+    }
+    count_ = to - entries_.data();
+  }
+
+  [[gnu::noinline]] OpenSlot fresh_slot(uint32_t bin) {
+    if (std::ssize(slot_bin_) - folded_ == max_slots) fold();
+    slot_bin_.push_back(bin);
+    return {static_cast<std::uint16_t>((std::ssize(slot_bin_) - 1 - folded_) * Entry::scale),
+            entries_per_slot};
   }
 
   void fold() {
@@ -153,6 +213,8 @@ class LinearPacker {
 
   Range bins_;
   std::vector<OpenSlot> open_;
+  std::vector<std::uint64_t>
+      listed_;  ///< Each a place in the columns, and under it 16 bits of Entry::position.
   Index folded_ = 0;
   uint32_t count_ = 0;
   std::vector<Entry> entries_;
@@ -170,9 +232,7 @@ class RobustPacker {
       : dark_(&slab.dark), variance_(&columns.variance) {
     const Range range = bins_in(columns);
     std::vector<uint32_t> next(range.size() + 1);
-    for (std::size_t i = 0; i < columns.bin.size(); ++i) {
-      if (columns.weight[i] != 0) ++next[columns.bin[i] - range.begin + 1];
-    }
+    for (const uint32_t bin : columns.bin) ++next[bin - range.begin + 1];
     std::partial_sum(next.begin(), next.end(), next.begin());
     for (Index i = 0; i < range.size(); ++i) {
       if (next[i + 1] > next[i]) bins_.push_back({static_cast<uint32_t>(range.begin + i), next[i + 1]});
@@ -180,7 +240,6 @@ class RobustPacker {
     members_.resize(next.back());
     for (uint32_t pixel = 0; pixel < slab.pixels; ++pixel) {
       for (uint32_t i = columns.start[pixel]; i < columns.start[pixel + 1]; ++i) {
-        if (columns.weight[i] == 0) continue;
         members_[next[columns.bin[i] - range.begin]++] = {pixel, columns.weight[i],
                                                           columns.normalization[pixel]};
       }
@@ -210,6 +269,8 @@ Bytes pack_slab(const matrix::Slab& slab, std::span<const matrix::OutputRule> ou
   // The writer borrows the packers' arrays, so they must not move.
   std::vector<LinearPacker> linear;
   std::vector<RobustPacker> robust;
+  std::vector<matrix::Columns> cleaned;
+  cleaned.reserve(outputs.size());
   linear.reserve(outputs.size());
   robust.reserve(outputs.size());
 
@@ -218,10 +279,13 @@ Bytes pack_slab(const matrix::Slab& slab, std::span<const matrix::OutputRule> ou
   writer.add(dark);
   writer.add(flags);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const matrix::Columns& given = slab.outputs.at(i);
+    const bool has_zeros = std::count(given.weight.begin(), given.weight.end(), 0.0F) > 0;
+    const matrix::Columns& columns = has_zeros ? cleaned.emplace_back(without_zeros(given)) : given;
     if (outputs[i].reducer == Reducer::mean) {
-      linear.emplace_back(slab.outputs.at(i), slab.pixels).write(writer);
+      linear.emplace_back(columns, slab.pixels).write(writer);
     } else {
-      robust.emplace_back(slab.outputs.at(i), slab).write(writer);
+      robust.emplace_back(columns, slab).write(writer);
     }
   }
   return writer.bytes();

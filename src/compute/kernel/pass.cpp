@@ -5,9 +5,6 @@
 namespace ringfold::kernel {
 namespace {
 
-/// A frame's turn is one bitshuffle block of the usual size.
-constexpr Index turn_bytes = 8192;
-
 /// So few frames are quicker one by one than with most lanes idle.
 constexpr Index few_frames = 3;
 

@@ -10,6 +10,7 @@
 #define RINGFOLD_QUANTILES_INL
 #endif
 
+#include <array>
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -27,14 +28,18 @@ inline void set_shares(std::span<const BinPixel> pixels, codec::AlignedVector<st
   const auto share_of = [](const BinPixel& pixel) {
     return std::abs(double{pixel.weight} * pixel.normalization);
   };
-  double total = 0x1p-300;  // Less than any product of two floats.
-  for (const BinPixel& pixel : pixels) total += share_of(pixel);
+  std::array<double, 4> parts{0x1p-300};  // Less than any product of two floats.
+  for (std::size_t i = 0; i < pixels.size(); ++i) {
+    parts = {parts[1], parts[2], parts[3], parts[0] + share_of(pixels[i])};
+  }
+  const double total = (parts[0] + parts[1]) + (parts[2] + parts[3]);
   // A power of two keeps simple ratios exact. Rounding adds up to 1 for each pixel.
   const double scale =
       std::ldexp(1.0, 30 - std::ilogb(total * (1.001 + static_cast<double>(pixels.size()) * 0x1p-29)));
   if (shares.size() < pixels.size()) shares.resize(pixels.size());
   for (std::size_t i = 0; i < pixels.size(); ++i) {
-    shares[i] = static_cast<std::int32_t>(std::max(share_of(pixels[i]) * scale + 0.5, 1.0));
+    shares[i] = static_cast<std::int32_t>(share_of(pixels[i]) * scale + 0.5);
+    shares[i] = std::max(shares[i], 1);
   }
 }
 

@@ -1,5 +1,8 @@
 #include "compute/kernel/walk.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "compute/simd/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -39,17 +42,29 @@ HWY_INLINE void add_to(Tag tag, hn::TFromD<Tag>* total, hn::Vec<Tag> amount) {
   hn::Store(hn::Add(hn::Load(tag, total), amount), tag, total);
 }
 
+/// One frame, in plain code. Each lane of the vectors below does the very same.
+template <bool with_dark, bool with_variance, class T>
+void add_entries_of_one(const Walk& walk, const T* values, float floor, float* HWY_RESTRICT slots) {
+  const auto* HWY_RESTRICT raws = reinterpret_cast<const float*>(values);
+  const float* HWY_RESTRICT dark = walk.dark;
+#pragma GCC unroll 4
+  for (const Entry& entry : walk.entries) {
+    const std::size_t position = std::size_t{entry.position} / Entry::scale;
+    const std::size_t slot = std::size_t{entry.slot} / Entry::scale * (with_variance ? 2 : 1);
+    const float raw = raws[position];
+    if (std::is_same_v<T, FloatOrNan> && std::isnan(raw)) continue;
+    slots[slot] += entry.weight * (with_dark ? raw - dark[position] : raw);
+    if constexpr (with_variance) slots[slot + 1] += entry.weight * entry.weight * std::max(raw - floor, 0.0F);
+  }
+}
+
 template <Index lane_count>
 struct Walker {
   static constexpr hn::CappedTag<float, lane_count> floats{};
   static constexpr hn::CappedTag<double, std::min<Index>(lane_count, 8)> doubles{};
   static constexpr hn::Rebind<float, decltype(doubles)> half_floats{};
 
-  /// From an entry's index to its first lane.
-  static constexpr std::size_t first_lane(std::size_t index) {
-    return lane_count >= Entry::scale ? index * (lane_count / Entry::scale)
-                                      : index / Entry::scale * lane_count;
-  }
+  static constexpr Index stride = lanes / Entry::scale;  ///< From an entry's index to its first lane.
 
   /// Calls run(values), with the type that the tile has.
   template <class Run>
@@ -65,6 +80,8 @@ struct Walker {
   template <bool with_dark, bool with_variance, class T>
   static void add_entries(const Walk& walk, const T* HWY_RESTRICT values, float floor,
                           float* HWY_RESTRICT slots) {
+    if constexpr (lane_count == 1)
+      return add_entries_of_one<with_dark, with_variance>(walk, values, floor, slots);
     const float* HWY_RESTRICT dark = walk.dark;
     const auto least = hn::Set(floats, floor);
     const Entry* const end = walk.entries.data() + walk.entries.size();
@@ -72,9 +89,10 @@ struct Walker {
     for (const Entry* entry = walk.entries.data(); entry != end; ++entry) {
       const auto weight = hn::Set(floats, entry->weight);
       const std::size_t position = entry->position;
-      float* const slot = slots + first_lane(entry->slot) * (with_variance ? 2 : 1);
+      float* slot = slots + entry->slot * stride * (with_variance ? 2 : 1);
+      asm("" : "+r"(slot));  // Or GCC works out each vector's address anew.
       for (Index lane = 0; lane < lane_count; lane += hn::MaxLanes(floats)) {
-        const auto raw = load_raw(floats, values + first_lane(position) + lane);
+        const auto raw = load_raw(floats, values + position * stride + lane);
         auto signal = raw;
         if constexpr (with_dark) signal = hn::Sub(raw, hn::Set(floats, dark[position / Entry::scale]));
         add_to(floats, slot + lane, hn::Mul(weight, unless_invalid<T>(raw, signal)));

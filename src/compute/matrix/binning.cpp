@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "compute/geometry/portable_math.hpp"
+#include "compute/matrix/narrow_outlines.hpp"
 
 namespace ringfold::matrix {
 namespace {
@@ -12,6 +13,9 @@ using geometry::Strip;
 
 /// Of one output in one slab: a mean of 512 bins a pixel.
 constexpr std::size_t max_entries = std::size_t{1} << 24;
+
+/// Pixels that a vectorised loop takes at a time.
+constexpr Index piece_pixels = NarrowOutlines::most_pixels;
 
 Coordinate coordinate_of(const AxisPlan& axis, const OutputPlan& output, bool has_cut) {
   const geometry::Quantity quantity = axis.unit.quantity;
@@ -61,12 +65,28 @@ void widen(std::span<const std::uint8_t> masked, SpanOf span_at, std::span<doubl
   extent[1] = -high;
 }
 
+bool lies_within(const geometry::Corners& corners, Range pixels, Interval range) {
+  // The range is made of corners, so it is exact in single precision.
+  const auto low = static_cast<float>(range.low);
+  const auto high = static_cast<float>(range.high);
+  int outside = 0;
+  for (const float* line : corners.lines) {
+    for (Index i = pixels.begin; i < pixels.end; ++i) outside |= int{line[i] < low} | int{line[i] > high};
+  }
+  return outside == 0;
+}
+
 void measure_axis(Strip& strip, const Coordinate& coordinate, Split split, bool periodic,
                   std::span<const std::uint8_t> masked, std::span<double> extent) {
   if (split == Split::full) {
     const geometry::Corners corners = strip.corners(coordinate);
-    widen(
-        masked, [&corners](Index i) { return span_of(corners[i]); }, extent);
+    for (Range piece; piece.end < std::ssize(masked);) {
+      piece = {piece.end, std::min(piece.end + piece_pixels, std::ssize(masked))};
+      if (lies_within(corners, piece, {extent[0], -extent[1]})) continue;
+      widen(
+          masked.subspan(piece.begin, piece.size()),
+          [&](Index i) { return span_of(corners[piece.begin + i]); }, extent);
+    }
   } else {
     const Boxes boxes(strip, coordinate, split == Split::bbox, periodic);
     widen(
@@ -91,15 +111,15 @@ Bins plain_bins(const AxisPlan& axis, std::span<const double> extent) {
   return {measured_range(axis, extent, {is_signed(axis.unit.quantity) ? -any : 0, any}), axis.bins};
 }
 
-/// Calls entries_of(i, add) for each pixel that is not masked, where add(bin, weight) makes an entry.
+/// Calls entries_of(i, add) for each of the pixels that is not masked, where add(bin, weight) makes an entry.
 template <class EntriesOf>
-void add_columns(std::span<const std::uint8_t> masked, Columns& columns, EntriesOf entries_of) {
+void add_columns(std::span<const std::uint8_t> masked, Range pixels, Columns& columns, EntriesOf entries_of) {
   const auto add = [&columns](Index bin, double weight) {
     if (weight == 0) return;
     columns.bin.push_back(static_cast<std::uint32_t>(bin));
     columns.weight.push_back(static_cast<float>(weight));
   };
-  for (Index i = 0; i < std::ssize(masked); ++i) {
+  for (Index i = pixels.begin; i < pixels.end; ++i) {
     if (masked[i] == 0) entries_of(i, add);
     if (columns.bin.size() > max_entries) {
       throw Refused(
@@ -219,7 +239,7 @@ void Binning::add_boxes(Strip& strip, std::span<const std::uint8_t> masked, Colu
   std::optional<Boxes> azimuthal;
   if (!pattern || output_->azimuthal.range) azimuthal.emplace(strip, azimuthal_coordinate_, wide, periodic_);
 
-  add_columns(masked, columns, [&](Index i, auto add) {
+  add_columns(masked, {0, strip.size()}, columns, [&](Index i, auto add) {
     Interval rows{0, 0};
     if (azimuthal) {
       const Interval box = (*azimuthal)[i];
@@ -247,13 +267,28 @@ void Binning::add_outlines(Strip& strip, std::span<const std::uint8_t> masked, C
   const double low = radial_.range.low;
   const double per_width = 1 / radial_.width;
 
-  add_columns(masked, columns, [&](Index i, auto add) {
+  const auto add_any = [&](Index i, auto add) {
     Quad x = radial[i];
     const Quad y = unwraps ? unwrapped(x, azimuthal[i], orientation) : azimuthal[i];
     if (is_sector && !selects(span_of(y))) return;
     for (double& value : x) value = (value - low) * per_width;
     share_outline(x, y, radial_.count, add);
-  });
+  };
+  const double sense = !unwraps || !periodic_ ? 0 : orientation % 2 == 0 ? -1 : 1;
+  std::array<std::uint8_t, piece_pixels> left_out{};
+  for (Index first = 0; first < strip.size(); first += piece_pixels) {
+    const Index count = std::min(piece_pixels, strip.size() - first);
+    const NarrowOutlines narrow(radial, azimuthal, {first, first + count}, radial_, sense);
+    std::copy_n(&masked[first], count, left_out.begin());
+    for (Index i = 0; is_sector && i < count; ++i) {
+      if (narrow.first_bin[i] >= 0 && !selects(span_of(azimuthal[first + i]))) left_out[i] = 1;
+    }
+    for (Index i = 0; (i = narrow.append(left_out.data(), {i, count}, columns)) < count;) {
+      const Index from = i;
+      while (i < count && narrow.first_bin[i] < 0) ++i;
+      add_columns(masked, {first + from, first + i}, columns, add_any);
+    }
+  }
 }
 
 void Binning::add_cells(Strip& strip, std::span<const std::uint8_t> masked, Columns& columns) {
@@ -261,7 +296,7 @@ void Binning::add_cells(Strip& strip, std::span<const std::uint8_t> masked, Colu
   const geometry::Corners azimuthal = strip.corners(azimuthal_coordinate_);
   const int orientation = strip.geometry().detector.orientation;
 
-  add_columns(masked, columns, [&](Index i, auto add) {
+  add_columns(masked, {0, strip.size()}, columns, [&](Index i, auto add) {
     const Quad x = radial[i];
     Quad y = unwrapped(x, azimuthal[i], orientation);
     const double turn = turn_into_range(mean_of(y));

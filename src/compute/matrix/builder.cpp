@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compute/matrix/binning.hpp"
+#include "compute/simd/targets.hpp"
 
 namespace ringfold::matrix {
 namespace {
@@ -117,10 +118,13 @@ struct Builder::State {
     compute_normalization(plan->outputs[output], maps, strip_for(detector, output), pixels);
     columns.normalization.insert(columns.normalization.end(), normalization.begin(), normalization.end());
     const auto rounded = std::span(columns.normalization).subspan(first);
-    std::replace_if(
-        rounded.begin(), rounded.end(), [](float value) { return !std::isfinite(value); }, 0.0F);
-    std::transform(rounded.begin(), rounded.end(), masked.begin(), masked.begin(),
-                   [](float value, std::uint8_t flag) { return flag | (value == 0 ? 1 : 0); });
+    simd::vectorised([rounded, flags = masked.data()] {
+      for (std::size_t i = 0; i < rounded.size(); ++i) {
+        const float value = std::isfinite(rounded[i]) ? rounded[i] : 0;
+        rounded[i] = value;
+        flags[i] |= value == 0 ? 1 : 0;
+      }
+    });
     mask_non_finite(variance, masked);
     mask_non_finite(part_of(plan->images, plan->detectors[detector].dark, pixels), masked);
     binnings[output].add(strip_for(detector, output), masked, columns);
