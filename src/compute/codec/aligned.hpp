@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <new>
 #include <vector>
 
@@ -22,5 +23,11 @@ struct CacheLineAllocator {
 /// Starts on a cache line, so that no vector load or store straddles two.
 template <class T>
 using AlignedVector = std::vector<T, CacheLineAllocator<T>>;
+
+/// Asks for the cache line that lies `bytes` after `place`. That it may belong to nothing does no harm.
+[[gnu::always_inline]] inline void prefetch_after(const void* place, std::uintptr_t bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(place) + bytes), 0, 2);
+}
 
 }  // namespace ringfold::codec

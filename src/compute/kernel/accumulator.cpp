@@ -27,15 +27,6 @@ void for_each_run(const LinearColumns& slab, Index tile, std::size_t& next_fold,
   }
 }
 
-void prefetch_share(ByteView bytes, Index lane, Index lane_count) {
-  constexpr Index line = 64;
-  constexpr Index most_lines = 128;
-  const Index share = std::min(ceil_div(std::ssize(bytes), line * lane_count), most_lines) * line;
-  const Index end = std::min((lane + 1) * share, std::ssize(bytes));
-  for (Index at = lane * share; at < end; at += line) __builtin_prefetch(&bytes[at], 0, 2);
-  asm volatile("");  // Or GCC finds the function free of effects and drops its calls.
-}
-
 }  // namespace
 
 Accumulator::Accumulator(const matrix::OutputRule& rule, std::vector<LinearColumns> slabs)
@@ -94,24 +85,10 @@ void Accumulator::begin_batch(Index lane_count) {
   if (model_ == ErrorModel::azimuthal) grow(moments_, std::ssize(fixed_) * 2 * lanes_);
 }
 
-void Accumulator::prefetch(Range tiles, Index lane) const {
-  const LinearColumns& slab = slabs_[tiles.begin / slab_tiles];
-  const Index first = tiles.begin % slab_tiles;
-  const std::uint32_t begin = first == 0 ? 0 : slab.tile_end[first - 1];
-  prefetch_share(std::as_bytes(slab.entries.subspan(begin, slab.tile_end[first + tiles.size() - 1] - begin)),
-                 lane, lanes_);
-  if (was_sparse_) {
-    prefetch_share(
-        std::as_bytes(slab.column_start.subspan(first * (tile_pixels + 1), tiles.size() * (tile_pixels + 1))),
-        lane, lanes_);
-  }
-}
-
 void Accumulator::add(Index tile_index, const Tile& tile) {
   const LinearColumns& slab = slabs_[tile_index / slab_tiles];
   const Index in_slab = tile_index % slab_tiles;
   const float* dark = slab.dark.empty() ? nullptr : &slab.dark[in_slab * tile_pixels];
-  was_sparse_ = tile.lit.has_value();
   for_each_run(
       slab, in_slab, next_fold_,
       [&](std::span<const Entry> run, const std::uint32_t* slot_bin) {
@@ -152,6 +129,8 @@ std::span<const Entry> Accumulator::lit_entries(const LinearColumns& slab, Index
   if (!walk.tile.lit || walk.entries.size() != in_tile || in_tile > 0xFFFF) return walk.entries;
   if (lit_entries_.size() < in_tile + step) lit_entries_.resize(in_tile + step);
   const std::uint16_t* start = &slab.column_start[tile * (tile_pixels + 1)];
+  // The next tile is likely to be nearly empty too.
+  for (Index at = 0; at < tile_pixels; at += 32) codec::prefetch_after(start + at, 2 * tile_pixels);
   Entry* to = lit_entries_.data();
   for (const std::uint16_t position : *walk.tile.lit) {
     const Index count = start[position + 1] - start[position];
@@ -204,11 +183,8 @@ void Accumulator::read(Range bins, Index lanes_in_use, BinRun& sums,
     for (const Index i : std::span(with_losses).first(losing)) set_fixed(i, kept_sums(bins.begin + i, lane));
     const Index stride = values_;
     const double* totals = &totals_[bins.begin * stride + lane];
-    if (const Index later = bins.end * stride; later < std::ssize(totals_)) {
-      prefetch_share(std::as_bytes(std::span(totals_).subspan(
-                         later, std::min(size * stride, std::ssize(totals_) - later))),
-                     lane, lanes_);
-    }
+    // Each lane asks for a share of the next bins.
+    for (Index at = lane * 8; at < size * stride; at += 8 * lanes_) codec::prefetch_after(totals - lane + at, 8 * size * stride);
     for (Index i = 0; i < size; ++i) sums.signal[i] = totals[i * stride] - dark[i];
     if (counts_photons(model_)) {
       for (Index i = 0; i < size; ++i) sums.variance[i] = totals[i * stride + lanes_] + sums.squares[i];

@@ -26,10 +26,6 @@ class Accumulator {
   /// Tiles come in order, all of them.
   void add(Index tile_index, const Tile& tile);
 
-  /// The matrix comes from main memory. Each lane asks for a share of the tiles' entries, so that they arrive
-  /// during the decoding. The tiles lie in one slab.
-  void prefetch(Range tiles, Index lane) const;
-
   /// Sets the sums that the output's rule needs, for each lane in turn, and calls use(lane).
   void read(Range bins, Index lanes_in_use, BinRun& sums, const std::function<void(Index)>& use) const;
 
@@ -66,7 +62,6 @@ class Accumulator {
   std::vector<std::int32_t> loss_record_;  ///< By bin; -1 for none.
   std::vector<Entry> lit_entries_;
   std::size_t next_fold_ = 0;
-  bool was_sparse_ = false;
 };
 
 }  // namespace ringfold::kernel

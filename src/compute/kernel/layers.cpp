@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "compute/codec/aligned.hpp"
 #include "compute/simd/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -92,13 +93,6 @@ HWY_INLINE hn::Vec<Tag> load_pieces(Tag tag, const uint8_t* from, Index stride) 
 }
 #endif
 
-/// Asks for the pixels of the frame's next turn. That they may not exist does no harm.
-HWY_INLINE void prefetch_beyond(const uint8_t* pixels) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(pixels) + turn_bytes), 0,
-                     2);
-}
-
 template <int pixel_bytes>
 void split_pixels(const uint8_t* pixels, const uint8_t* used, Index lane, TileLayers& tile) {
   constexpr int group_bytes = 8 * pixel_bytes;
@@ -122,7 +116,7 @@ void split_pixels(const uint8_t* pixels, const uint8_t* used, Index lane, TileLa
       for (int i = 0; i < count; ++i) {
         // The transposes jump about in a tile, so the hardware sees no stream to follow.
         if ((first + i) * width % 64 == 0)
-          prefetch_beyond(pixels + group * group_bytes + (first + i) * width);
+          codec::prefetch_after(pixels + group * group_bytes + (first + i) * width, turn_bytes);
         const int pixel = (first + i) / pixel_bytes;
         const Vector kept = hn::IfThenElseZero(hn::TestBit(mask, hn::Set(bytes, 1 << pixel)), rows[i]);
         hn::Store(kept, bytes, tile.bytes[i % pixel_bytes][lane] + pixel * row_bytes + group);

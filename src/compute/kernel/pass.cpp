@@ -49,7 +49,6 @@ void Pass::integrate(const Batch& batch) {
   for (Range turn; turn.end < tiles;) {
     turn = {turn.end, std::min(turn.end + turn_pixels / tile_pixels, tiles)};
     for (Index lane = 0; lane < lane_count; ++lane) {
-      for (const Mean& mean : means_) mean.sums.prefetch(turn, lane);
       if (lane < batch.size() && attempt(frames[lane], [&] { decode_turn(lane, turn, validity); })) continue;
       for (Index i = 0; i < turn.size(); ++i) layers_[i].depth[lane] = 0;
     }

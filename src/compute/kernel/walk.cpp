@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compute/codec/aligned.hpp"
 #include "compute/simd/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -42,20 +43,33 @@ HWY_INLINE void add_to(Tag tag, hn::TFromD<Tag>* total, hn::Vec<Tag> amount) {
   hn::Store(hn::Add(hn::Load(tag, total), amount), tag, total);
 }
 
+/// The matrix comes from main memory, so each cache line of entries asks for a later one.
+template <class Visit>
+HWY_INLINE void for_each_entry(std::span<const Entry> entries, Visit visit) {
+  constexpr int per_line = 64 / sizeof(Entry);
+  const Entry* entry = entries.data();
+  const Entry* const end = entry + entries.size();
+  for (; end - entry >= per_line; entry += per_line) {
+    codec::prefetch_after(entry, 4096);
+#pragma GCC unroll 8
+    for (int i = 0; i < per_line; ++i) visit(entry[i]);
+  }
+  for (; entry != end; ++entry) visit(*entry);
+}
+
 /// One frame, in plain code. Each lane of the vectors below does the very same.
 template <bool with_dark, bool with_variance, class T>
 void add_entries_of_one(const Walk& walk, const T* values, float floor, float* HWY_RESTRICT slots) {
   const auto* HWY_RESTRICT raws = reinterpret_cast<const float*>(values);
   const float* HWY_RESTRICT dark = walk.dark;
-#pragma GCC unroll 4
-  for (const Entry& entry : walk.entries) {
+  for_each_entry(walk.entries, [=](const Entry& entry) HWY_ATTR {
     const std::size_t position = std::size_t{entry.position} / Entry::scale;
     const std::size_t slot = std::size_t{entry.slot} / Entry::scale * (with_variance ? 2 : 1);
     const float raw = raws[position];
-    if (std::is_same_v<T, FloatOrNan> && std::isnan(raw)) continue;
+    if (std::is_same_v<T, FloatOrNan> && std::isnan(raw)) return;
     slots[slot] += entry.weight * (with_dark ? raw - dark[position] : raw);
     if constexpr (with_variance) slots[slot + 1] += entry.weight * entry.weight * std::max(raw - floor, 0.0F);
-  }
+  });
 }
 
 template <Index lane_count>
@@ -84,12 +98,10 @@ struct Walker {
       return add_entries_of_one<with_dark, with_variance>(walk, values, floor, slots);
     const float* HWY_RESTRICT dark = walk.dark;
     const auto least = hn::Set(floats, floor);
-    const Entry* const end = walk.entries.data() + walk.entries.size();
-#pragma GCC unroll 4
-    for (const Entry* entry = walk.entries.data(); entry != end; ++entry) {
-      const auto weight = hn::Set(floats, entry->weight);
-      const std::size_t position = entry->position;
-      float* slot = slots + entry->slot * stride * (with_variance ? 2 : 1);
+    for_each_entry(walk.entries, [=](const Entry& entry) HWY_ATTR {
+      const auto weight = hn::Set(floats, entry.weight);
+      const std::size_t position = entry.position;
+      float* slot = slots + entry.slot * stride * (with_variance ? 2 : 1);
       asm("" : "+r"(slot));  // Or GCC works out each vector's address anew.
       for (Index lane = 0; lane < lane_count; lane += hn::MaxLanes(floats)) {
         const auto raw = load_raw(floats, values + position * stride + lane);
@@ -101,7 +113,7 @@ struct Walker {
           add_to(floats, slot + lane_count + lane, hn::Mul(hn::Mul(weight, weight), excess));
         }
       }
-    }
+    });
   }
 
   template <bool with_variance>
