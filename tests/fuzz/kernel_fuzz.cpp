@@ -1,9 +1,10 @@
-// A bitshuffle-LZ4 chunk through the fused loop must do what the same chunk does when decoded first.
-// The first byte chooses the pixel type.
+// A chunk of bit planes through the fused loop must do what the same chunk does when decoded first, and a
+// Blosc chunk must decode as the library has it. The first byte chooses the pixel type and the encoding.
 #include <cstdlib>
 
 #include "base/error.hpp"
 #include "compute/codec/bit_planes.hpp"
+#include "compute/codec/codec.hpp"
 #include "compute/kernel/engine.hpp"
 
 namespace {
@@ -22,19 +23,32 @@ kernel::Engine make_engine(const std::vector<matrix::OutputRule>& rules) {
   return {rules, {{pixels, {slab}, {}}}, false};
 }
 
+/// We do not insist on LZ4's margins at the end of a block, so the library may refuse more.
+void expect_same_from_blosc(ByteView chunk, const Bytes& ours) {
+  Bytes theirs(ours.size());
+  try {
+    codec::decode({{codec::Kind::blosc}}, 0, chunk, theirs);
+  } catch (const CorruptData&) {
+    return;
+  }
+  if (theirs != ours) std::abort();
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   if (size == 0) return 0;
   static kernel::Engine engine = make_engine({{{4}}});
   const auto type = static_cast<PixelType>(data[0] % 10);
+  constexpr std::array encodings{Encoding::bitshuffle_lz4, Encoding::bitshuffle_zstd, Encoding::blosc_planes};
+  const Encoding encoding = encodings[data[0] / 10 % 3];
   MemoryStream chunk(std::as_bytes(std::span(data + 1, size - 1)));
   Bytes decoded(pixels * size_of(type));
   MemoryStream plain(decoded);
-  std::vector<Frame> frames{{&chunk, Encoding::bitshuffle_lz4, type, {}},
-                            {&plain, Encoding::pixels, type, {}}};
+  std::vector<Frame> frames{{&chunk, encoding, type, {}}, {&plain, Encoding::pixels, type, {}}};
   try {
-    codec::decode_planes(chunk, Encoding::bitshuffle_lz4, size_of(type), decoded);
+    codec::decode_planes(chunk, encoding, size_of(type), decoded);
+    if (encoding == Encoding::blosc_planes) expect_same_from_blosc(chunk.window(0, 0), decoded);
   } catch (const CorruptData& error) {
     frames[1].error = error.what();
   }

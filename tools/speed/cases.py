@@ -1,10 +1,11 @@
-"""What is measured, and the speed that each case aims for."""
+"""What is measured."""
 
 from dataclasses import dataclass
 
 RADIAL_BINS = 1000
 AZIMUTHAL_BINS = 360
 POLARIZATION = 0.99
+USUAL_CODEC = "bitshuffle-lz4"
 
 
 @dataclass(frozen=True)
@@ -12,10 +13,11 @@ class Case:
     name: str
     label: str
     scene: str
-    target: float  # Times pyFAI.
     frames: int = 512
     pyfai_frames: int = 16
-    corrected: bool = False  # Mask, flat, polarization and Poisson errors.
+    codec: str = USUAL_CODEC
+    corrected: bool = False  # Mask, flat and polarization.
+    poisson: bool = False
     cake: bool = False
     reducer: str = "mean"
 
@@ -28,21 +30,27 @@ class Case:
     def error_model(self) -> str | None:
         if self.reducer == "sigma-clip":
             return "azimuthal"
-        return "poisson" if self.corrected else None
+        return "poisson" if self.poisson else None
 
 
 CASES = (
-    Case("tutorial", "`tutorial`", "tutorial", 30),
-    Case("powder", "`powder`", "powder", 20),
-    Case("sparse", "`sparse`", "sparse", 30),
-    Case("lit", "`lit`: uint16, 0.5% of the pixels lit", "lit", 55),
-    Case("corrected", "`powder` with mask, flat, polarization, Poisson errors", "powder", 15, corrected=True),
-    Case("cake", "`powder`, 1000 x 360 cake", "powder", 8, frames=256, pyfai_frames=12, cake=True),
-    Case("clip", "`powder`, sigma clipping", "powder", 4, frames=32, pyfai_frames=6, reducer="sigma-clip"),
-    Case("median", "`powder`, median", "powder", 2, frames=16, pyfai_frames=2, reducer="median"),
+    Case("tutorial", "`tutorial`", "tutorial"),
+    Case("powder", "`powder`", "powder"),
+    Case("sparse", "`sparse`", "sparse"),
+    Case("lit", "`lit`: uint16, 0.5% of the pixels lit", "lit"),
+    Case("lit-errors", "`lit` with Poisson errors", "lit", poisson=True),
     Case(
-        "small", "`small`: 100,000 frames of 256 x 256 uint16", "small", 20, frames=100_000, pyfai_frames=2000
+        "corrected",
+        "`powder` with mask, flat, polarization and Poisson errors",
+        "powder",
+        corrected=True,
+        poisson=True,
     ),
+    Case("cake", "`powder`, 1000 x 360 cake", "powder", frames=256, pyfai_frames=12, cake=True),
+    Case("clip", "`powder`, sigma clipping", "powder", pyfai_frames=6, reducer="sigma-clip"),
+    Case("median", "`powder`, median", "powder", frames=128, pyfai_frames=2, reducer="median"),
+    Case("zstd", "`powder` in bitshuffle-zstd", "powder", frames=256, codec="bitshuffle-zstd"),
+    Case("small", "`small`: 100,000 frames of 256 x 256 uint16", "small", frames=100_000, pyfai_frames=2000),
 )
 
 

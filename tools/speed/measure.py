@@ -1,8 +1,7 @@
-"""Measures ringfold against pyFAI. Exits 1 if their numbers differ; a missed speed is only reported."""
+"""Measures ringfold against pyFAI. Exits 1 if their numbers differ."""
 
 import argparse
 import json
-import multiprocessing
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -11,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from cases import AZIMUTHAL_BINS, CASES, RADIAL_BINS, Case, case_named
-from matplotlib.figure import Figure
+from cases import AZIMUTHAL_BINS, CASES, RADIAL_BINS, USUAL_CODEC, Case, case_named
+from liblz4 import Liblz4
 from ours import CPUS, Words, Workspace
-from tables import print_table, spread, verdict
+from tables import print_table, spread
 from theirs import Pipeline, pipelines
 
 
@@ -32,40 +31,32 @@ def evict(stack: Path) -> None:
 
 def fastest(space: Workspace, case: Case) -> Pipeline:
     trial = range(max(case.pyfai_frames // 4, 1))
-    warm(space.stack(case.scene, case.frames))
+    warm(space.stack_of(case))
     return max(
         pipelines(space, case), key=lambda one: max(one.rate(trial, space.result("pyfai")) for _ in range(3))
     )
 
 
-def against_pyfai(space: Workspace, rounds: int, cases: Sequence[Case]) -> None:
-    ratios: dict[Case, list[float]] = {}
-
-    def row(case: Case) -> list[str]:
+def against_pyfai(space: Workspace, rounds: int, cases: Sequence[Case]) -> Iterable[Sequence[str]]:
+    liblz4 = Liblz4(space.folder)
+    for case in cases:
         pipeline = fastest(space, case)
-        ours, theirs = [], []
+        ours, theirs, over_liblz4 = [], [], []
         for _ in range(rounds):
             theirs.append(pipeline.rate(range(case.pyfai_frames), space.result("pyfai")))
-            ours.append(space.integrate(space.options(case)).rate)
+            run = space.integrate(space.options(case))
+            ours.append(run.rate)
+            if case.codec == USUAL_CODEC:
+                over_liblz4.append(liblz4.rate(pipeline.stack, case.frames) / run.rate)
         if wrong := pipeline.disagreement(space.result(), space.result("pyfai")):
             raise SystemExit(f"{case.name}: ringfold and pyFAI disagree in {wrong}")
-        ratios[case] = [a / b for a, b in zip(ours, theirs, strict=True)]
-        rates = [f"{median(ours):.0f}", f"{median(theirs):.1f} ({pipeline.algorithm.upper()})"]
-        target = f"{case.target:g}: {verdict(median(ratios[case]) >= case.target)}"
-        return [case.label, *rates, spread(ratios[case], ".1f"), target]
-
-    print_table(["case", "ringfold, frames/s", "pyFAI, frames/s", "ratio", "target"], map(row, cases))
-    figure = Figure(figsize=(7, 3.4), layout="constrained")
-    axes = figure.subplots()
-    names = [case.name for case in ratios]
-    bars = axes.barh(names, [median(values) for values in ratios.values()], color="#9ecae1", label="measured")
-    axes.bar_label(bars, fmt="%.1f", padding=4)
-    axes.scatter([case.target for case in ratios], names, marker="|", s=200, color="black", label="target")
-    axes.invert_yaxis()
-    axes.margins(x=0.08)
-    axes.set_xlabel("times the frames/s of pyFAI, one core each")
-    axes.legend()
-    figure.savefig(space.folder / "speed.png", dpi=100)
+        yield [
+            case.label,
+            f"{median(ours):.0f}",
+            f"{median(theirs):.1f} ({pipeline.algorithm.upper()})",
+            spread([a / b for a, b in zip(ours, theirs, strict=True)], ".1f"),
+            f"{median(over_liblz4):.2f}" if over_liblz4 else "",
+        ]
 
 
 def paired(rounds: int, first: Callable[[], float], second: Callable[[], float]) -> list[float]:
@@ -93,131 +84,118 @@ def several_results(space: Workspace) -> Words:
 
 
 def costs(space: Workspace, rounds: int) -> Iterable[Sequence[str]]:
-    def seconds(options: Words) -> Callable[[], float]:
-        return lambda: space.integrate(options).seconds
-
-    def at_most(label: str, values: Sequence[float], limit: float) -> list[str]:
-        return [label, spread(values, ".3f"), f"at most {limit:g}: {verdict(median(values) <= limit)}"]
+    def times(label: str, first: Words, second: Words) -> list[str]:
+        ratios = paired(
+            rounds, lambda: space.integrate(first).seconds, lambda: space.integrate(second).seconds
+        )
+        return [label, spread(ratios, ".2f")]
 
     case = case_named("powder")
-    stack, plain = space.stack(case.scene, case.frames), space.options(case)
+    blosc = replace(case, codec="blosc")
+    stack, plain = space.stack_of(case), space.options(case)
     warm(stack)
+    warm(space.stack_of(blosc))
     _, flat = space.corrections(stack)
-    corrected = [*plain, *space.correction_options(stack), "--dark", flat]
-    yield at_most(
-        "time with mask, dark, flat and polarization / without",
-        paired(rounds, seconds(corrected), seconds(plain)),
-        1.1,
+    yield times(
+        "with mask, dark, flat and polarization / without",
+        [*plain, *space.correction_options(stack), "--dark", flat],
+        plain,
     )
-    several = paired(rounds, seconds(several_results(space)), seconds(space.options(case_named("cake"))))
-    yield at_most("time of a pattern, four sectors and a cake / the cake alone", several, 1.3)
-    yield at_most(
-        "writing and merging / the run, 1D",
-        [space.integrate(plain).writing_share for _ in range(rounds)],
-        0.03,
+    yield times(
+        "a pattern, four sectors and a cake / the cake alone",
+        several_results(space),
+        space.options(case_named("cake")),
     )
+    yield times("Blosc with bit shuffle and LZ4 / bitshuffle-LZ4", space.options(blosc), plain)
 
+
+def set_up(space: Workspace, rounds: int, earlier: str) -> Iterable[Sequence[str]]:
+    case = case_named("powder")
     one_frame = space.options(replace(case, frames=1))
+    runs = [space.integrate(one_frame) for _ in range(rounds)]
+    yield ["ringfold's set-up, s", spread([run.setup_seconds for run in runs], ".2f")]
+    yield [
+        "from launch to a finished result of one frame, s",
+        spread([run.wall_seconds for run in runs], ".2f"),
+    ]
+    theirs = [min(one.setup_seconds for one in pipelines(space, case)) for _ in range(rounds)]
+    yield ["pyFAI's set-up, s", spread(theirs, ".2f")]
+    if earlier:
+        ratios = paired(
+            rounds,
+            lambda: space.integrate(one_frame).setup_seconds,
+            lambda: space.integrate(one_frame, program=earlier).setup_seconds,
+        )
+        yield ["ringfold's set-up / that of the earlier program", spread(ratios, ".2f")]
 
-    def launched(cpus: int, mpirun: bool = False) -> Callable[[], float]:
-        return lambda: space.integrate(one_frame, CPUS[-cpus:], mpirun=mpirun).wall_seconds
 
-    launch = paired(rounds, launched(1), lambda: min(one.setup_seconds for one in pipelines(space, case)))
-    yield at_most("launch to a finished one-frame result / pyFAI's set-up", launch, 0.5)
-    if len(CPUS) < 2:
-        return
-    for label, mpirun in (("one", True), ("one without `mpirun`", False)):
-        values = paired(rounds, launched(2), launched(1, mpirun))
-        yield at_most(f"the same launch, two ranks / {label}", values, 1)
-    for scene in ("tutorial", "powder"):
-        path = space.stack(scene, case.frames)
-        warm(path)
-        # The same stack several times over, so that every rank does 1024 frames on both sides.
-        alone: Words = [path, path, "--poni", path.with_suffix(".poni")]
-        shares = [
-            space.integrate([path, path, *alone], CPUS[-2:]).rate / side_by_side(space, alone)
-            for _ in range(rounds)
-        ]
-        target = f"at least 0.95: {verdict(median(shares) >= 0.95)}"
-        yield [f"frames/s of two ranks / two separate runs, `{scene}`", spread(shares, ".3f"), target]
+def two_ranks(space: Workspace, rounds: int) -> Iterable[Sequence[str]]:
+    case = case_named("powder")
+    stack, options = space.stack_of(case), space.options(case)
+    warm(stack)
+    # The stack twice over, so that every rank does as many frames on both sides.
+    twice: Words = [stack, stack, "--poni", stack.with_suffix(".poni"), "--npt", str(RADIAL_BINS)]
+    shares = paired(
+        rounds, lambda: space.integrate(twice, CPUS[-2:]).rate, lambda: side_by_side(space, options)
+    )
+    yield ["two ranks / two separate runs", spread(shares, ".2f")]
+
+    def cold_share() -> float:
+        evict(stack)
+        start = time.perf_counter()
+        warm(stack)
+        reading = time.perf_counter() - start
+        warm_run = space.integrate(options, CPUS[-2:]).seconds
+        evict(stack)
+        return max(reading, warm_run) / space.integrate(options, CPUS[-2:]).seconds
+
+    shares = [cold_share() for _ in range(rounds)]
+    yield [
+        "a file not in the page cache / the slower of a plain read and the run from the cache",
+        spread(shares, ".2f"),
+    ]
 
 
 def memory(space: Workspace) -> Iterable[Sequence[str]]:
     stack = space.stack("tutorial", 512)
-    for frames in (100, 100_000):
-        run = space.integrate(
-            [*[stack] * -(-frames // 512), "--poni", stack.with_suffix(".poni"), "--frames", f":{frames}"]
-        )
+    for reducer, frames in (("mean", 100), ("mean", 10_000), ("sigma-clip", 100), ("median", 100)):
+        words: Words = ["--poni", stack.with_suffix(".poni"), "--frames", f":{frames}", "--reducer", reducer]
+        run = space.integrate([*[stack] * -(-frames // 512), *words, "--error-model", "poisson"])
         matrix = run.report["matrix_bytes"] / 1e6
         beside = run.report["ranks"][0]["peak_bytes"] / 1e6 - matrix
-        yield [f"{frames:,}", f"{matrix:.0f}", f"{beside:.0f}", f"under 500: {verdict(beside < 500)}"]
-
-
-def pyfai_on_all_cores(space: Workspace, pipeline: Pipeline) -> float:
-    """A process for each core, forked after the set-up so that they share the matrix."""
-
-    def work(place: int) -> None:
-        os.sched_setaffinity(0, {CPUS[place]})
-        pipeline.rate(range(place, pipeline.case.frames, len(CPUS)), space.result(f"pyfai-{place}"))
-
-    workers = [multiprocessing.get_context("fork").Process(target=work, args=(i,)) for i in range(len(CPUS))]
-    start = time.perf_counter()
-    for worker in workers:
-        worker.start()
-    for worker in workers:
-        worker.join()
-        if worker.exitcode != 0:
-            raise SystemExit("a pyFAI worker failed")
-    return pipeline.case.frames / (time.perf_counter() - start)
-
-
-def whole_tutorial(space: Workspace) -> Iterable[Sequence[str]]:
-    case = replace(case_named("tutorial"), frames=4096)
-    pipeline = fastest(space, case)
-    for label, prepare in (("cold", evict), ("warm", warm)):
-        prepare(pipeline.stack)
-        run = space.integrate(space.options(case), CPUS)
-        prepare(pipeline.stack)
-        theirs = pyfai_on_all_cores(space, pipeline)
-        gigabytes = pipeline.stack.stat().st_size / 1e9 / run.seconds
-        yield [
-            label,
-            f"{run.rate:.0f} ({gigabytes:.1f} GB/s)",
-            f"{run.wall_seconds:.1f}",
-            f"{theirs:.1f}",
-            f"{run.rate / theirs:.1f}",
-        ]
+        yield [f"`{reducer}`", f"{frames:,}", f"{matrix:.0f}", f"{beside:.0f}"]
 
 
 def main() -> None:
-    parts = [case.name for case in CASES] + ["costs", "memory", "whole-tutorial"]
+    parts = [case.name for case in CASES] + ["costs", "set-up", "two-ranks", "memory"]
     parser = argparse.ArgumentParser(prog="tools/benchmark", description=__doc__)
     parser.add_argument(
         "parts", nargs="*", choices=parts, metavar="PART", help=f"{', '.join(parts)}; default: all"
     )
-    parser.add_argument(
-        "--folder", type=Path, default=Path("build-benchmark"), help="for 20 GB of stacks, and speed.png"
-    )
+    parser.add_argument("--folder", type=Path, default=Path("build-benchmark"), help="for 14 GB of stacks")
     parser.add_argument("--rounds", type=int, default=5, help="turns that each side takes")
+    parser.add_argument("--simd", metavar="TARGET", help="force this SIMD target, such as AVX2")
+    parser.add_argument(
+        "--earlier", metavar="PROGRAM", default="", help="another ringfold, to compare set-up with"
+    )
     arguments = parser.parse_args()
-    chosen, space = arguments.parts or parts, Workspace(arguments.folder)
+    chosen, space, rounds = arguments.parts or parts, Workspace(arguments.folder), arguments.rounds
+    if arguments.simd:
+        os.environ["RINGFOLD_SIMD"] = arguments.simd
 
     os.sched_setaffinity(0, CPUS[-1:])
+    print("SIMD target:", space.integrate(space.options(replace(case_named("lit"), frames=1))).report["simd"])
     if cases := [case for case in CASES if case.name in chosen]:
-        against_pyfai(space, arguments.rounds, cases)
+        header = ["case", "ringfold, frames/s", "pyFAI, frames/s", "times pyFAI", "time over liblz4's"]
+        print_table(header, against_pyfai(space, rounds, cases))
     if "costs" in chosen:
-        print_table(["ratio", "measured", "target"], costs(space, arguments.rounds))
+        print_table(["time", "ratio"], costs(space, rounds))
+    if "set-up" in chosen:
+        print_table(["an Eiger 4M pattern", "measured"], set_up(space, rounds, arguments.earlier))
+    if "two-ranks" in chosen and len(CPUS) > 1:
+        print_table(["speed of two ranks", "ratio"], two_ranks(space, rounds))
     if "memory" in chosen:
-        print_table(["Eiger 4M frames", "matrix, MB", "peak beside it, MB", "target"], memory(space))
-    if "whole-tutorial" in chosen:
-        header = [
-            f"4096 frames, {len(CPUS)} cores",
-            "ringfold, frames/s",
-            "with launch, s",
-            "pyFAI, frames/s",
-            "ratio",
-        ]
-        print_table(header, whole_tutorial(space))
+        print_table(["reducer", "frames", "matrix, MB", "peak beside it, MB"], memory(space))
 
 
 if __name__ == "__main__":

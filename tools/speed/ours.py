@@ -11,7 +11,7 @@ from typing import Any
 
 import h5py
 import numpy as np
-from cases import AZIMUTHAL_BINS, POLARIZATION, RADIAL_BINS, Case
+from cases import AZIMUTHAL_BINS, POLARIZATION, RADIAL_BINS, USUAL_CODEC, Case
 
 CPUS = sorted(os.sched_getaffinity(0))
 Words = Sequence[str | Path]
@@ -28,22 +28,28 @@ class Run:
         return float(self.report["phases"]["integrate"] + self.report["phases"]["merge"])
 
     @property
+    def setup_seconds(self) -> float:
+        """All that comes before the first read."""
+        return float(sum(self.report["phases"].values()) - self.seconds)
+
+    @property
     def rate(self) -> float:
         return float(self.report["frames_integrated"] / self.seconds)
 
-    @property
-    def writing_share(self) -> float:
-        return float(
-            (self.report["ranks"][0]["phases"]["write"] + self.report["phases"]["merge"]) / self.seconds
-        )
 
-
-def command(cpus: Sequence[int], *words: str | Path, mpirun: bool = False) -> list[str]:
+def command(cpus: Sequence[int], *words: str | Path, mpirun: bool = False, program: str = "") -> list[str]:
     """One rank on each of the CPUs. A lone rank starts without `mpirun`, unless that is asked for."""
     launcher = []
     if mpirun or len(cpus) > 1:
         launcher = ["mpirun", "--allow-run-as-root", "--bind-to", "none", "-n", str(len(cpus))]
-    return ["taskset", "-c", ",".join(map(str, cpus)), *launcher, os.environ["RINGFOLD"], *map(str, words)]
+    return [
+        "taskset",
+        "-c",
+        ",".join(map(str, cpus)),
+        *launcher,
+        program or os.environ["RINGFOLD"],
+        *map(str, words),
+    ]
 
 
 class Workspace:
@@ -51,14 +57,16 @@ class Workspace:
         self.folder = folder
         folder.mkdir(parents=True, exist_ok=True)
 
-    def stack(self, scene: str, frames: int) -> Path:
+    def stack(self, scene: str, frames: int, codec: str = USUAL_CODEC) -> Path:
         frames = max(frames, 512)
-        path = self.folder / f"{scene}-{frames}.h5"
+        path = self.folder / f"{scene}-{frames}-{codec}.h5"
         if not path.exists():
-            subprocess.run(
-                command(CPUS, "simulate", "--scene", scene, "--frames", str(frames), "-o", path), check=True
-            )
+            words = ["--scene", scene, "--frames", str(frames), "--codec", codec]
+            subprocess.run(command(CPUS, "simulate", *words, "-o", path), check=True)
         return path
+
+    def stack_of(self, case: Case) -> Path:
+        return self.stack(case.scene, case.frames, case.codec)
 
     def corrections(self, stack: Path) -> tuple[Path, Path]:
         """A mask of scattered pixels and a beam stop's arm, and a flat field."""
@@ -78,7 +86,7 @@ class Workspace:
         return ["--mask", mask, "--flat", flat, "--polarization", str(POLARIZATION)]
 
     def options(self, case: Case) -> Words:
-        stack = self.stack(case.scene, case.frames)
+        stack = self.stack_of(case)
         words: list[str | Path] = [stack, "--poni", stack.with_suffix(".poni"), "--frames", f":{case.frames}"]
         words += ["--npt", str(RADIAL_BINS), "--split", case.split, "--reducer", case.reducer]
         if case.cake:
@@ -93,11 +101,18 @@ class Workspace:
         return self.folder / f"{name}.h5"
 
     def integrate(
-        self, options: Words, cpus: Sequence[int] = CPUS[-1:], name: str = "result", mpirun: bool = False
+        self,
+        options: Words,
+        cpus: Sequence[int] = CPUS[-1:],
+        name: str = "result",
+        mpirun: bool = False,
+        program: str = "",
     ) -> Run:
         output, report = self.result(name), self.folder / f"{name}.json"
         output.unlink(missing_ok=True)
-        words = command(cpus, "integrate", *options, "-o", output, "--report", report, mpirun=mpirun)
+        words = command(
+            cpus, "integrate", *options, "-o", output, "--report", report, mpirun=mpirun, program=program
+        )
         start = time.perf_counter()
         done = subprocess.run(words, capture_output=True, text=True, check=False)
         seconds = time.perf_counter() - start

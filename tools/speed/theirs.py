@@ -9,12 +9,14 @@ import h5py
 import hdf5plugin  # noqa: F401
 import numpy as np
 import pyFAI
-from cases import AZIMUTHAL_BINS, POLARIZATION, RADIAL_BINS, Case
+from cases import AZIMUTHAL_BINS, POLARIZATION, RADIAL_BINS, USUAL_CODEC, Case
 from ours import Workspace
 from pyFAI.containers import ErrorModel
 
 
-def read_frame(frames: Any, index: int) -> Any:
+def read_frame(frames: Any, index: int, codec: str) -> Any:
+    if codec != USUAL_CODEC:
+        return frames[index]
     chunk = frames.id.read_direct_chunk((index, 0, 0))[1]
     block = int.from_bytes(chunk[8:12], "big") // frames.dtype.itemsize
     return bitshuffle.decompress_lz4(
@@ -25,9 +27,9 @@ def read_frame(frames: Any, index: int) -> Any:
 class Pipeline:
     def __init__(self, space: Workspace, case: Case, algorithm: str) -> None:
         self.case, self.algorithm = case, algorithm
-        self.stack = space.stack(case.scene, case.frames)
+        self.stack = space.stack_of(case)
         with h5py.File(self.stack) as file:
-            first = read_frame(file["entry/data/data"], 0)
+            first = read_frame(file["entry/data/data"], 0, case.codec)
         start = time.perf_counter()
         self.integrator = pyFAI.load(str(self.stack.with_suffix(".poni")))
         self.options: dict[str, Any] = {"unit": "q_nm^-1", "method": (case.split, algorithm, "cython")}
@@ -65,14 +67,16 @@ class Pipeline:
         start = time.perf_counter()
         with h5py.File(self.stack) as source, h5py.File(output, "w") as result:
             frames = source["entry/data/data"]
-            result["I"] = np.stack([self.integrate(read_frame(frames, i)).intensity for i in indices])
+            result["I"] = np.stack(
+                [self.integrate(read_frame(frames, i, self.case.codec)).intensity for i in indices]
+            )
         return len(indices) / (time.perf_counter() - start)
 
     def disagreement(self, ours: Path, theirs: Path) -> str | None:
         """Compares the first and last frame that both sides timed, and says what is wrong, if anything."""
         with h5py.File(self.stack) as source, h5py.File(ours) as our_file, h5py.File(theirs) as their_file:
             for index in (0, len(their_file["I"]) - 1):
-                mean = self.with_poisson_errors(read_frame(source["entry/data/data"], index))
+                mean = self.with_poisson_errors(read_frame(source["entry/data/data"], index, self.case.codec))
                 found = our_file["entry/data/I"][index]
                 expected = their_file["I"][index].reshape(found.shape)
                 compared = mean.count >= 1

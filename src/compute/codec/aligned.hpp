@@ -28,6 +28,7 @@ using AlignedVector = std::vector<T, CacheLineAllocator<T>>;
 [[gnu::always_inline]] inline void prefetch_after(const void* place, std::uintptr_t bytes) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(place) + bytes), 0, 2);
+  asm volatile("");  // Or GCC finds a function that only prefetches free of effects, and drops its calls.
 }
 
 }  // namespace ringfold::codec

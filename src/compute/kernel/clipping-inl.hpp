@@ -45,7 +45,6 @@ inline void sum_block(const LaneGroup group, std::span<const BinPixel> pixels, c
   Floats highest = hn::Set(floats, -infinity);
   Terms terms(group.rule());
   for (Index i = 0; i < std::ssize(pixels); ++i) {
-    group.prefetch_after(pixels[i]);
     const Floats raw = group.raw(pixels[i]);
     const Floats value = corrected(pixels[i], raw);
     const Chosen inside = hn::And(hn::Ge(value, low), hn::Le(value, high));
@@ -55,8 +54,10 @@ inline void sum_block(const LaneGroup group, std::span<const BinPixel> pixels, c
   }
   hn::Store(lowest, floats, block.survivors.low);
   hn::Store(highest, floats, block.survivors.high);
-  block.sums = {};
-  terms.add_to(block.sums, std::ssize(pixels));
+  static constexpr LaneSums nothing{};
+  const Index first = pixels.data() - group.pixels().data();
+  terms.add_to(nothing, block.sums, std::ssize(pixels),
+               [&](Index i) HWY_ATTR { group.prefetch_after(first + i); });
 }
 
 /// A pixel that was dropped stays so: a band only narrows.

@@ -46,10 +46,9 @@ class LaneGroup {
     return hn::ConvertTo(floats, hn::PromoteTo(integers, hn::LoadU(words, from)));
   }
 
-  /// Asks for the values of a pixel some way after this one.
-  HWY_INLINE void prefetch_after(const BinPixel& pixel) const {
-    constexpr Index ahead = 48;
-    __builtin_prefetch(words_ + (&pixel)[std::min(ahead, &pixels().back() - &pixel)].place);
+  /// Asks for the values of a pixel some way after the `i`th.
+  HWY_INLINE void prefetch_after(Index i) const {
+    codec::prefetch_after(words_, pixels_.data()[i + RobustBin::ahead].place);
   }
 
  private:
@@ -103,15 +102,18 @@ class Terms {
     hn::Store(hn::IfThenElseZero(counts, variance), floats, variance_[i]);
   }
 
-  /// Adds the first `size`, one after the other.
-  void add_to(LaneSums& to, Index size) const {
+  /// Adds the first `size` to `from`, one after the other, and calls meanwhile(i) for each.
+  template <class Meanwhile>
+  HWY_INLINE void add_to(const LaneSums& from, LaneSums& to, Index size, Meanwhile meanwhile) const {
+    const bool has_variance = has_variance_;
     const hn::CappedTag<double, group_lanes> doubles;
     const hn::Rebind<float, decltype(doubles)> narrow;
     for (Index lane = 0; lane < group_lanes; lane += hn::MaxLanes(doubles)) {
       hn::Vec<decltype(doubles)> totals[LaneSums::terms];
       for (int term = 0; term < LaneSums::terms; ++term)
-        totals[term] = hn::Load(doubles, to.sums[term] + lane);
+        totals[term] = hn::Load(doubles, from.sums[term] + lane);
       for (Index i = 0; i < size; ++i) {
+        if (lane == 0) meanwhile(i);
         const auto weight = hn::PromoteTo(doubles, hn::Load(narrow, weight_[i] + lane));
         const auto signal = hn::Mul(weight, hn::PromoteTo(doubles, hn::Load(narrow, signal_[i] + lane)));
         const auto share = hn::Mul(weight, hn::Set(doubles, normalization_[i]));
@@ -119,7 +121,7 @@ class Terms {
             signal, share, weight, hn::Mul(signal, signal), hn::Mul(signal, share), hn::Mul(share, share)};
         for (int term = 0; term < LaneSums::variance; ++term)
           totals[term] = hn::Add(totals[term], amounts[term]);
-        if (!has_variance_) continue;
+        if (!has_variance) continue;
         const auto variance = hn::PromoteTo(doubles, hn::Load(narrow, variance_[i] + lane));
         totals[LaneSums::variance] =
             hn::Add(totals[LaneSums::variance], hn::Mul(hn::Mul(weight, weight), variance));

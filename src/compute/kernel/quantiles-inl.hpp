@@ -67,7 +67,7 @@ class Ranking {
     Integers total = hn::Zero(integers);
     for (Index i = 0, size = size_, stride = stride_; i < size; ++i) {
       const BinPixel& pixel = group.pixels()[i];
-      group.prefetch_after(pixel);
+      group.prefetch_after(i);
       const Floats value = hn::Add(corrected(pixel, group.raw(pixel)), hn::Zero(floats));  // -0 becomes +0.
       const IntegerMask valid = hn::RebindMask(integers, hn::AndNot(hn::IsNaN(value), in_use));
       const Integers bits = hn::BitCast(integers, value);
@@ -157,6 +157,9 @@ inline LaneSums keep_quantiles(const LaneGroup& group, RobustScratch& scratch) {
   LaneSums sums{};
   Terms terms(group.rule());
   Index waiting = 0;
+  const auto add_waiting = [&]() HWY_ATTR {
+    terms.add_to(sums, sums, std::exchange(waiting, 0), [](Index /*i*/) {});
+  };
   const IntegerMask is_empty = hn::Gt(all.low, all.high);
   Integers in_first = first.begin;
   Integers in_last = last.begin;
@@ -178,9 +181,9 @@ inline LaneSums keep_quantiles(const LaneGroup& group, RobustScratch& scratch) {
     if (hn::AllTrue(integers, dropped)) continue;
     const BinPixel& pixel = group.pixels()[i];
     terms.set(waiting++, pixel, group.raw(pixel), hn::RebindMask(floats, hn::Not(dropped)));
-    if (waiting == Terms::capacity) terms.add_to(sums, std::exchange(waiting, 0));
+    if (waiting == Terms::capacity) add_waiting();
   }
-  terms.add_to(sums, waiting);
+  add_waiting();
   return sums;
 }
 

@@ -19,6 +19,9 @@ struct BinPixel {
 };
 
 struct RobustBin {
+  /// So many more pixels follow `pixels`, of any bin. Only their places are used, to prefetch.
+  static constexpr Index ahead = 128;
+
   const matrix::OutputRule& rule;
   std::span<const BinPixel> pixels;  ///< At least one.
   const std::byte* values;           ///< KeptValues::data().

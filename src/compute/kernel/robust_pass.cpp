@@ -33,7 +33,7 @@ RobustPass::RobustPass(std::span<const matrix::OutputRule> outputs, std::span<co
   if (empty()) return;
   // Batches of 16 are cut into equal parts.
   while (most_frames_ > 1 && bytes(pixels, largest_bin, most_frames_) > most_bytes) most_frames_ /= 2;
-  pixels_.resize(largest_bin);
+  pixels_.resize(largest_bin + RobustBin::ahead);
   sums_.resize(lanes);
 }
 

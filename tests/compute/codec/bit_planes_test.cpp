@@ -1,9 +1,11 @@
+#include <blosc.h>
 #include <gtest/gtest.h>
 
 #include <random>
 
 #include "base/error.hpp"
 #include "compute/codec/bit_planes.hpp"
+#include "compute/codec/block_reader.hpp"
 #include "compute/codec/lz4_decoder.hpp"
 #include "compute/codec/support.hpp"
 
@@ -38,6 +40,20 @@ TEST(Lz4, DecodesWhatLiblz4Wrote) {
     std::mt19937 random(1);
     for (int trial = 0; trial < 400; ++trial) {
       const Bytes plain = repetitive_bytes(random, 1 + random() % 9000);
+      Bytes decoded(plain.size());
+      ASSERT_TRUE(decode(test::compress_with_liblz4(plain), decoded)) << target;
+      ASSERT_EQ(decoded, plain) << target;
+    }
+  });
+}
+
+TEST(Lz4, DecodesTheShortSequencesOfAThinPlane) {
+  test::for_each_target([](const char* target) {
+    std::mt19937 random(6);
+    for (const unsigned one_in : {2, 4, 9, 30}) {
+      Bytes plain(30000);
+      for (std::byte& byte : plain)
+        byte = static_cast<std::byte>(random() % one_in == 0 ? 1 << random() % 3 : 0);
       Bytes decoded(plain.size());
       ASSERT_TRUE(decode(test::compress_with_liblz4(plain), decoded)) << target;
       ASSERT_EQ(decoded, plain) << target;
@@ -118,6 +134,38 @@ TEST(Bitshuffle, DecodesAChunkWithAShortBlockAndARest) {
   }
   decoded.resize(pixels.size() + 4);
   EXPECT_THROW(decode_planes(whole, Encoding::bitshuffle_lz4, 4, decoded), CorruptData);
+}
+
+TEST(BloscPlanes, AgreeWithTheLibraryOnWholeAndDamagedChunks) {
+  std::mt19937 random(7);
+  Index ours = 0;
+  for (int trial = 0; trial < 120; ++trial) {
+    const Index element_bytes = 1 << random() % 4;
+    const Bytes pixels =
+        repetitive_bytes(random, element_bytes * (trial % 2 == 0 ? 8 : 1) * (3000 + random() % 20000));
+    Bytes chunk(pixels.size() + BLOSC_MAX_OVERHEAD);
+    const std::array compressors{"lz4", "lz4hc", "zstd", "blosclz"};
+    chunk.resize(blosc_compress_ctx(3, BLOSC_BITSHUFFLE, element_bytes, pixels.size(), pixels.data(),
+                                    chunk.data(), chunk.size(), compressors[random() % 4],
+                                    64 * (1 + random() % 40), 1 + trial % 3));
+    if (!is_blosc_planes(chunk, element_bytes)) continue;
+    ++ours;
+    Bytes decoded(pixels.size());
+    MemoryStream stream(chunk);
+    decode_planes(stream, Encoding::blosc_planes, element_bytes, decoded);
+    ASSERT_EQ(decoded, pixels) << trial;
+
+    chunk[BLOSC_MIN_HEADER_LENGTH + random() % 60] ^= static_cast<std::byte>(1 << random() % 8);
+    Bytes theirs(pixels.size());
+    const bool is_sound = blosc_decompress_ctx(chunk.data(), theirs.data(), theirs.size(), 1) > 0;
+    try {
+      decode_planes(stream, Encoding::blosc_planes, element_bytes, decoded);
+      EXPECT_TRUE(is_sound && decoded == theirs) << trial;
+    } catch (const CorruptData& error) {
+      EXPECT_TRUE(!is_sound || theirs != pixels) << error.what();
+    }
+  }
+  EXPECT_GT(ours, 40);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <random>
 
+#include "compute/codec/codec.hpp"
 #include "compute/codec/support.hpp"
 #include "compute/kernel/reference.hpp"
 
@@ -57,6 +58,14 @@ Stored shuffled(const Stored& frame, Index block_elements) {
           Encoding::bitshuffle_lz4};
 }
 
+Stored encoded(const Stored& frame, Encoding encoding, Index block_elements) {
+  const auto kind = encoding == Encoding::blosc_planes ? codec::Kind::blosc : codec::Kind::bitshuffle_zstd;
+  Stored stored{{}, frame.type, encoding};
+  codec::encode({{kind, size_of(frame.type), 0, block_elements * size_of(frame.type)}}, frame.bytes,
+                stored.bytes);
+  return stored;
+}
+
 struct Result {
   RowLayout layout;
   Bytes bytes;
@@ -81,6 +90,7 @@ struct Job {
   std::vector<OutputRule> rules;
   std::vector<matrix::Slab> slabs;
   matrix::InvalidValues invalid;
+  Index robust_bytes = default_robust_bytes;
 
   /// `uses` sums frames into rows; without it each frame has its own.
   Result run(const std::vector<Stored>& stored, std::vector<FrameUse> uses = {}) const {
@@ -100,7 +110,7 @@ struct Job {
     }
     Result result{row_layout(rules), {}, {}};
     result.bytes.resize((uses.back().row + 1) * result.layout.row_bytes, std::byte{0xAB});
-    Engine engine(rules, {detector}, summed);
+    Engine engine(rules, {detector}, summed, robust_bytes);
     engine.begin(result.bytes);
     engine.integrate(0, frames, uses, [&result] { ++result.pauses; });
     engine.finish();
@@ -185,13 +195,18 @@ void expect_reference(const Job& job, const Result& result, Index row, const std
   }
 }
 
-/// The reference once, then every target must give those very bits.
+/// The reference once, then every target must give those very bits: for the first frame on its own too, which
+/// takes one lane, and for the frames repeated to fill several.
 void expect_every_target(const Job& job, const std::vector<Stored>& frames,
                          const std::vector<std::vector<float>>& raw) {
   const Result best = job.run(frames);
   for (Index row = 0; row < std::ssize(raw); ++row) expect_reference(job, best, row, raw[row]);
-  test::for_each_target(
-      [&](const char* target) { EXPECT_TRUE(job.run(frames).bytes == best.bytes) << target; });
+  std::vector<Stored> many = frames;
+  while (many.size() < 4) many.push_back(frames.back());
+  test::for_each_target([&](const char* target) {
+    EXPECT_TRUE(std::equal(best.bytes.begin(), best.bytes.end(), job.run(many).bytes.begin())) << target;
+    EXPECT_TRUE(job.run({frames[0]}).bytes == best.row(0)) << target;
+  });
 }
 
 /// Three pixels and three bins: the middle pixel is split, and nothing reaches the last bin.
@@ -209,10 +224,71 @@ TEST(Engine, WorkedByHand) {
   EXPECT_EQ(result.at(0, "I", 2), -1);
 }
 
-TEST(Engine, ASlowReducerCanBeStoppedEveryFourFrames) {
+TEST(Engine, ClippingSharesTheBatchUnlessMemoryIsShort) {
   const std::vector<Stored> batch(batch_frames, plain<std::uint16_t>({5, 9, 0}, PixelType::u16));
-  EXPECT_EQ(job_by_hand(rule(3)).run(batch).pauses, 0);
-  EXPECT_EQ(job_by_hand(rule(3, ErrorModel::none, Reducer::median)).run(batch).pauses, 3);
+  Job job = job_by_hand(rule(3, ErrorModel::azimuthal, Reducer::sigma_clip));
+  EXPECT_EQ(job.run(batch).pauses, 0);
+  job.robust_bytes = Index{4} * 512 * sizeof(float) + 1000;  // Four frames of one tile.
+  EXPECT_EQ(job.run(batch).pauses, 3);
+  job.robust_bytes = 0;
+  EXPECT_EQ(job.run(batch).pauses, 15);
+}
+
+TEST(Engine, ASlowReducerCanBeStoppedWithinALargeFrame) {
+  std::mt19937 random(8);
+  const Job job = random_job(random, 800000, {rule(50, ErrorModel::none, Reducer::median)}, false);
+  EXPECT_EQ(job.run({plain(std::vector<std::uint8_t>(800000), PixelType::u8)}).pauses, 1);
+}
+
+/// One bin, in which every pixel counts alike.
+Job even_job(Index pixels, OutputRule output) {
+  matrix::Columns columns{{},
+                          std::vector<std::uint32_t>(pixels),
+                          std::vector<float>(pixels, 1),
+                          std::vector<float>(pixels, 0.3F),
+                          {}};
+  for (Index i = 0; i <= pixels; ++i) columns.start.push_back(i);
+  return {{std::move(output)}, {{pixels, {}, {columns}}}, {}};
+}
+
+TEST(Engine, QuantilesOnTheBorderOfTwoPixels) {
+  const Stored frame = plain<float>({7, -2, 0, 5, -0.0F, 30, 9, 5, 11, 8}, PixelType::f32);
+  Job job = even_job(10, rule(1, ErrorModel::none, Reducer::median));
+  EXPECT_EQ(job.run({frame}).at(0, "sum_signal", 0), 5 + 7);
+  for (const auto& [low, high, sum] : {std::array{0.2, 0.7, 0.0 + 5 + 5 + 7 + 8},
+                                       {0.0, 1.0, 73.0},
+                                       {0.0, 0.0, -2.0},
+                                       {1.0, 1.0, 30.0},
+                                       {0.75, 0.85, 0.0}}) {
+    job.rules[0].quantile_low = low;
+    job.rules[0].quantile_high = high;
+    EXPECT_EQ(job.run({frame}).at(0, "sum_signal", 0), sum) << low << " " << high;
+  }
+}
+
+TEST(Engine, AHotPixelTakesNoDigitsFromTheOthers) {
+  std::vector<std::uint32_t> values(1000);
+  for (Index i = 0; i < 1000; ++i) values[i] = 100 + 2 * (i % 2);
+  values[500] = values[501] = 4000000000;
+  const Result result = even_job(1000, rule(1, ErrorModel::azimuthal, Reducer::sigma_clip))
+                            .run({plain(values, PixelType::u32)});
+  EXPECT_EQ(result.at(0, "sum_signal", 0), 998 * 101);
+  EXPECT_NEAR(result.at(0, "sum_variance", 0), 998, 1e-5);
+}
+
+TEST(Engine, ValuesBeyondFloat32AreInvalidAndSuchResultsFailTheFrame) {
+  const Stored huge = plain<float>({3e38F, 3e38F, 3e38F}, PixelType::f32);
+  const Stored usual = plain<float>({3, 3, 3}, PixelType::f32);
+  for (const Reducer reducer : {Reducer::mean, Reducer::sigma_clip, Reducer::median}) {
+    const Job job = even_job(3, rule(1, ErrorModel::poisson, reducer));
+    EXPECT_FLOAT_EQ(job.run({plain<double>({1e300, 3, -1e39}, PixelType::f64)}).at(0, "I", 0), 10);
+    for (const Result& result :
+         {job.run({huge, usual, usual, usual}), job.run({huge, usual, usual}, {{0}, {0}, {1}})}) {
+      EXPECT_NE(result.errors[0].find("beyond the range of float32"), std::string::npos);
+      EXPECT_TRUE(std::isnan(result.at(0, "I", 0)));
+      EXPECT_FLOAT_EQ(result.at(1, "I", 0), 10);
+    }
+  }
 }
 
 TEST(Engine, SumsFramesBeforeDividingAndAppliesEachMonitor) {
@@ -245,6 +321,8 @@ TEST(Engine, EveryTypeEncodingAndTargetMatchesTheReference) {
     for (const Index block : {8, 200, 512, 1024, 1536, 2048, 4096, 8192, 1 << 20}) {
       frames.insert(frames.end(), {shuffled(frames[0], block), shuffled(frames[1], block)});
     }
+    frames.insert(frames.end(), {encoded(frames[0], Encoding::bitshuffle_zstd, 0),
+                                 encoded(frames[1], Encoding::bitshuffle_zstd, 200)});
     expect_every_target(job, frames, raw);
     const Result result = job.run(frames);
     for (Index row = 3; row < std::ssize(frames); ++row)
@@ -261,6 +339,21 @@ TEST(Engine, SizesAroundTileAndSlabEdgesAndMoreBinsThanSlots) {
     const std::vector<float> raw(values.begin(), values.end());
     const Stored frame = plain(values, PixelType::i32);
     expect_every_target(job, {frame, shuffled(frame, 2048)}, {raw, raw});
+  }
+}
+
+TEST(Engine, BloscGivesTheRowsOfPlainPixels) {
+  std::mt19937 random(9);
+  for (const Index pixels : {70001, 70144}) {
+    const Job job = random_job(random, pixels, {rule(50)}, false);
+    std::vector<std::uint32_t> values(pixels);
+    for (Index i = 0; i < pixels; ++i)
+      values[i] = i % 700 < 9 ? 0xFFFFFFFF : random() % (i < 40000 ? 40 : 70000);
+    const Stored frame = plain(values, PixelType::u32);
+    const Result result = job.run({frame, frame, encoded(frame, Encoding::blosc_planes, 256),
+                                   encoded(frame, Encoding::blosc_planes, 5000)});
+    for (const Index row : {2, 3})
+      EXPECT_TRUE(result.row(row) == result.row(0)) << pixels << result.errors[row];
   }
 }
 
@@ -300,27 +393,39 @@ TEST(Engine, ARowIgnoresItsNeighboursAndTheTypeThatHoldsIt) {
 
 TEST(Engine, NearlyEmptyFramesGiveTheBitsOfTheDenseRoute) {
   std::mt19937 random(7);
-  const Job job = random_job(random, 40000, {rule(40), rule(30000)}, false);
+  Job job = random_job(random, 40000,
+                       {rule(40), rule(30000), rule(40, ErrorModel::poisson), rule(9, ErrorModel::azimuthal)},
+                       false);
   const Stored loud = plain(random_frame<std::uint16_t>(random, 40000), PixelType::u16);
   for (const unsigned one_in : {3, 10, 200, 5000}) {
     std::vector<std::uint16_t> values(40000);
     for (auto& value : values) value = random() % one_in == 0 ? 1 + random() % 255 : 0;
     for (Index i = 100; i < 40000; i += 4096) values[i] = 0xFFFF;  // Makes all the high planes alike.
     const Stored frame = shuffled(plain(values, PixelType::u16), 4096);
+    // A faint dark leaves the shortcut on.
+    job.slabs[0].dark.resize(one_in == 200 ? job.slabs[0].pixels : 0);
+    for (float& dark : job.slabs[0].dark) dark = static_cast<float>(random() % 100) / 200;
     expect_every_target(job, {frame}, {{values.begin(), values.end()}});
-    EXPECT_TRUE(job.run({frame}).row(0) == job.run({frame, loud}).row(0));
+    EXPECT_TRUE(job.run({frame}).row(0) == job.run({frame, loud, loud, loud}).row(0));
   }
 }
 
 TEST(Engine, InvalidPixelsLeaveABinExactlyEmpty) {
   std::mt19937 random(5);
-  Job job = random_job(random, 40000, {rule(7, ErrorModel::variance)}, true);
-  job.rules[0].empty = -1;
+  Job job = random_job(
+      random, 40000,
+      {rule(7, ErrorModel::variance), rule(7, ErrorModel::poisson),
+       rule(7, ErrorModel::hybrid, Reducer::sigma_clip), rule(7, ErrorModel::poisson, Reducer::median)},
+      true);
+  for (OutputRule& output : job.rules) output.empty = -1;
+  for (float& dark : job.slabs[0].dark) dark /= 10;
   const Result result = job.run({plain(std::vector<std::uint32_t>(40000, 0xFFFFFFFF), PixelType::u32)});
-  for (Index bin = 0; bin < 7; ++bin) {
-    EXPECT_EQ(result.at(0, "I", bin), -1);
-    for (const char* name : {"sum_signal", "sum_normalization", "sum_variance", "count"}) {
-      EXPECT_EQ(result.at(0, name, bin), 0) << name;
+  for (Index output = 0; output < 4; ++output) {
+    for (Index bin = 0; bin < 7; ++bin) {
+      EXPECT_EQ(result.at(0, "I", bin, output), -1);
+      for (const char* name : {"sum_signal", "sum_normalization", "sum_variance", "count"}) {
+        EXPECT_EQ(result.at(0, name, bin, output), 0) << name;
+      }
     }
   }
 }
@@ -337,18 +442,28 @@ TEST(Engine, ClippingAndQuantilesMatchTheReference) {
   rules.push_back(rule(12, ErrorModel::azimuthal, Reducer::median));
   rules.back().quantile_low = 0.2;
   rules.back().quantile_high = 0.9;
-  const Job job = random_job(random, 40000, rules, true);
+  Job job = random_job(random, 40000, rules, true);
   std::vector<Stored> frames;
   std::vector<std::vector<float>> raw;
   for (int i = 0; i < 5; ++i) {
     std::vector<std::uint32_t> values(40000);
-    for (auto& value : values)
-      value = random() % 500 == 0 ? 900 : random() % 300 == 0 ? 0xFFFFFFFF : random() % 30;
+    for (auto& value : values) value = random() % 500 == 0 ? 900 : random() % 30;
+    // Only some tiles have invalid pixels, so that both ways of keeping them occur.
+    for (Index pixel = 0; pixel < 20000; pixel += 1 + random() % 600) values[pixel] = 0xFFFFFFFF;
     frames.push_back(i % 2 == 0 ? plain(values, PixelType::u32)
                                 : shuffled(plain(values, PixelType::u32), 2048));
     raw.push_back(without_dectris_dummies(values));
   }
   expect_every_target(job, frames, raw);
+
+  const Result five = job.run(frames);
+  while (frames.size() < 16 + 11) frames.push_back(frames[frames.size() - 5]);
+  for (const Index bytes : {default_robust_bytes, Index{1} << 20}) {
+    job.robust_bytes = bytes;
+    const Result many = job.run(frames);
+    for (Index row = 0; row < std::ssize(frames); ++row)
+      EXPECT_TRUE(many.row(row) == five.row(row % 5)) << row;
+  }
 }
 
 }  // namespace

@@ -4,8 +4,10 @@
 #include <numeric>
 #include <random>
 
+#include "compute/codec/support.hpp"
 #include "compute/geometry/portable_math.hpp"
 #include "compute/matrix/builder.hpp"
+#include "compute/matrix/narrow_outlines.hpp"
 #include "compute/matrix/weights.hpp"
 
 namespace ringfold::matrix {
@@ -70,6 +72,41 @@ std::vector<double> pattern_of(const Plan& plan, Builder& builder, Intensity int
   });
   std::transform(signal.begin(), signal.end(), norm.begin(), signal.begin(), std::divides());
   return signal;
+}
+
+TEST(Weights, NarrowOutlinesGiveTheBitsOfThePlainRule) {
+  std::mt19937 random(11);
+  std::uniform_real_distribution<float> unit(0, 1);
+  constexpr Index pixels = NarrowOutlines::most_pixels;
+  std::array<std::array<float, pixels>, 8> lines{};
+  for (Index i = 0; i < pixels; ++i) {
+    const float place = 22 * unit(random) - 1;
+    const float size = i % 16 == 0 ? 0 : 2.5F * unit(random);
+    for (int k = 0; k < 4; ++k) {
+      lines[k][i] = place + size * (static_cast<float>(k / 2) + 0.3F * unit(random));
+      lines[4 + k][i] = static_cast<float>((k + 1) / 2 % 2) + 0.3F * unit(random);
+    }
+  }
+  lines[2][5] = std::numeric_limits<float>::quiet_NaN();
+  const geometry::Corners x{{lines[0].data(), lines[1].data(), lines[2].data(), lines[3].data()}};
+  const geometry::Corners y{{lines[4].data(), lines[5].data(), lines[6].data(), lines[7].data()}};
+  const Bins bins({0, 20}, 20);
+  test::for_each_target([&](const char* target) {
+    const NarrowOutlines narrow(x, y, {0, pixels}, bins, 0);
+    EXPECT_LT(std::count(narrow.first_bin.begin(), narrow.first_bin.end(), -1), pixels / 3) << target;
+    EXPECT_EQ(narrow.first_bin[5], -1) << target;
+    for (Index i = 0; i < pixels; ++i) {
+      if (narrow.first_bin[i] < 0) continue;
+      Quad places = x[i];
+      for (double& value : places) value *= 1 / bins.width;
+      std::array<float, NarrowOutlines::most_bins> expected{};
+      share_outline(places, y[i], 20, [&](Index bin, double weight) {
+        expected.at(bin - narrow.first_bin[i]) = static_cast<float>(weight);
+      });
+      for (int k = 0; k < NarrowOutlines::most_bins; ++k)
+        EXPECT_EQ(narrow.weights[k][i], expected[k]) << target << i;
+    }
+  });
 }
 
 TEST(Weights, AParallelogramIsSharedByArea) {
