@@ -5,6 +5,7 @@
 #include "cli/console.hpp"
 #include "cli/help.hpp"
 #include "cli/signals.hpp"
+#include "compute/simd/targets.hpp"
 #include "io/h5/handle.hpp"
 
 #ifdef RINGFOLD_MPI
@@ -65,6 +66,7 @@ ExitCode dispatch(job::Team& team, const std::vector<std::string>& words) {
   if (const auto failure = attempt([&] { arguments = parse_arguments(command.options, rest); }))
     throw Refused("{} (see ringfold {} --help)", failure->message, command.name);
   apply_options(command.options, arguments);
+  team.together(simd::choose_target);
   return command.run(team, arguments);
 }
 

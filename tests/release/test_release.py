@@ -75,7 +75,8 @@ def test_an_unfinished_run_resumes_with_only_the_rows_that_were_left(name, ranks
     command, left = UNFINISHED[name]["command"], UNFINISHED[name]["left"]
     status = status_of(command[-1])
     assert status["left"] == left > 0 and status["done"] > 0
-    ringfold(*command, "--resume", "--report", "report.json", ranks=ranks)
+    resumed = ringfold(*command, "--resume", "--report", "report.json", ranks=ranks)
+    assert "began with arithmetic version 1 and goes on with version 2" in resumed.stderr
     assert json.loads(Path("report.json").read_text())["frames_integrated"] == left
     assert_agrees_with_a_fresh_run(command)
 

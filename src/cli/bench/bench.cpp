@@ -50,8 +50,9 @@ class FrameToucher final : public job::Consumer {
  private:
   void touch(const Frame& frame) {
     kernel_decodes = frame.encoding != Encoding::pixels;
-    if (pixels_ > 0 && frame.encoding == Encoding::bitshuffle_lz4) {
-      for (codec::BlockReader blocks(*frame.bytes, size_of(frame.type), pixels_); blocks.next_elements() > 0;)
+    if (pixels_ > 0 && kernel_decodes) {
+      for (codec::BlockReader blocks(*frame.bytes, size_of(frame.type), pixels_, frame.encoding);
+           blocks.next_elements() > 0;)
         blocks.next_block(block_);
       return;
     }

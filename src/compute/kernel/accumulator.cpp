@@ -184,7 +184,8 @@ void Accumulator::read(Range bins, Index lanes_in_use, BinRun& sums,
     const Index stride = values_;
     const double* totals = &totals_[bins.begin * stride + lane];
     // Each lane asks for a share of the next bins.
-    for (Index at = lane * 8; at < size * stride; at += 8 * lanes_) codec::prefetch_after(totals - lane + at, 8 * size * stride);
+    for (Index at = lane * 8; at < size * stride; at += 8 * lanes_)
+      codec::prefetch_after(totals - lane + at, 8 * size * stride);
     for (Index i = 0; i < size; ++i) sums.signal[i] = totals[i * stride] - dark[i];
     if (counts_photons(model_)) {
       for (Index i = 0; i < size; ++i) sums.variance[i] = totals[i * stride + lanes_] + sums.squares[i];

@@ -44,9 +44,10 @@ void convert(const std::byte* pixels, Index count, const Validity& validity, flo
 void to_floats(const std::byte* pixels, Index count, const Validity& validity, float* values) {
   const auto function = with_pixel_type(validity.type, [](auto zero) { return &convert<decltype(zero)>; });
   constexpr Index piece = 4096;  // Stays in cache between the passes.
-  for (Index first = 0; first < count; first += piece)
+  for (Index first = 0; first < count; first += piece) {
     function(pixels + first * size_of(validity.type), std::min(piece, count - first), validity,
              values + first);
+  }
 }
 
 }  // namespace ringfold::kernel::HWY_NAMESPACE
@@ -108,7 +109,7 @@ Validity::Validity(PixelType pixel_type, const matrix::InvalidValues& invalid)
   with_pixel_type(type, [&](auto zero) {
     using T = decltype(zero);
     narrow_range<T>(lowest, highest);
-    for (const auto& dummy : invalid.dummies)
+    for (const auto& dummy : invalid.dummies) {
       dummies.push_back({dummy_value<T>(dummy), static_cast<float>(dummy.delta)});
     }
     if constexpr (sizeof(T) <= 4) plain_limit = find_plain_limit<T>(*this);

@@ -52,6 +52,8 @@ struct Description {
   std::vector<Pattern> patterns;
 
   NamedTexts identity;  ///< See identity.hpp.
+  /// Of the sums. It is no part of the identity: another version differs by rounding alone.
+  Index arithmetic_version = 1;
   /// Recorded in /entry/reduction/input: "config", "poni", "command", ...
   NamedTexts parameters;
 

@@ -34,6 +34,7 @@ struct Output::State {
   bool path_is_free = false;       ///< Nothing lies there but, at most, an earlier view of this same run.
   std::optional<Summary> summary;  ///< Once the result is whole.
   bool leave_no_trace = false;
+  Index arithmetic_version = 1;
 
   std::vector<Part> parts;
   std::set<std::pair<std::string, Index>> checked_parts;
@@ -60,7 +61,7 @@ struct Output::State {
 
   void lay_out(const Description& description, NamedTexts identity) {
     const std::string temporary = target.unfinished_path() + ".tmp";
-    StoredRun run{target, std::move(identity)};
+    StoredRun run{target, std::move(identity), arithmetic_version};
     try {
       lay_out_result(temporary, description, run);
       rename_file(temporary, target.unfinished_path());
@@ -166,6 +167,10 @@ Output::Output(const std::string& path, const Description& description, const Op
     if (decision.action == Action::nothing) return state.take_as_finished(found);
 
     state.adopt(found, decision.run.target);
+    const auto& earlier = decision.action == Action::resume ? found.unfinished : found.published;
+    const bool goes_on =
+        decision.action != Action::start && earlier && earlier->target.run == state.target.run;
+    state.arithmetic_version = goes_on ? earlier->arithmetic_version : description.arithmetic_version;
     if (decision.action == Action::start) clear_folder(state.target.folder, state.run_in_use);
     if (decision.action != Action::resume) state.lay_out(description, std::move(decision.run.identity));
     if (decision.action != Action::start) state.list_parts();
@@ -209,6 +214,7 @@ Output::~Output() {
 
 bool Output::finished() const { return state_->summary.has_value(); }
 Summary Output::summary() const { return state_->summary.value_or(Summary{}); }
+Index Output::arithmetic_version() const { return state_->arithmetic_version; }
 const Target& Output::target() const { return state_->target; }
 std::vector<Part> Output::parts() const { return state_->parts; }
 void Output::add_checked(const Part& part, std::span<const Range> rows) { state_->add_checked(part, rows); }

@@ -56,6 +56,8 @@ class Output {
   bool finished() const;
   Summary summary() const;
   const Target& target() const;
+  /// With which the run began.
+  Index arithmetic_version() const;
 
   /// Optional, to spread the reading of earlier work over ranks: give each of parts() to check_part() on
   /// some rank, and hand the answers back. Empty for a new run.

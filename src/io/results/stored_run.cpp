@@ -44,6 +44,9 @@ StoredRun read_run(hid_t file) {
   }
   if (target.columns.empty()) throw CorruptData("the run is damaged");
   run.identity = read_identity(group);
+  const double arithmetic = h5::number_attribute(group, "arithmetic_version").value_or(1);
+  if (!(arithmetic >= 1 && arithmetic < 1e9)) throw CorruptData("the run is damaged");
+  run.arithmetic_version = static_cast<Index>(arithmetic);
   find_offsets(file, target);
   return run;
 }
@@ -53,6 +56,7 @@ StoredRun read_run(hid_t file) {
 void write_stored_run(hid_t entry, const StoredRun& run) {
   const h5::Handle group = h5::create_group(entry, group_path, "NXcollection");
   h5::set_integer(group, "format_version", format_version);
+  h5::set_integer(group, "arithmetic_version", run.arithmetic_version);
   h5::set_string(group, "run", run.target.run);
   h5::set_string(group, "storage", run.is_virtual() ? "virtual" : "contiguous");
   std::vector<std::string> paths;

@@ -13,6 +13,7 @@ inline constexpr const char* checksum_path = "/entry/ringfold/checksum";
 struct StoredRun {
   Target target;  ///< Without folder and attempt. The mode is virtual_dataset or else subfiles.
   NamedTexts identity;
+  Index arithmetic_version = 1;  ///< With which the run began. The first release did not record it.
 
   bool is_virtual() const { return target.mode == WriteMode::virtual_dataset; }
 };

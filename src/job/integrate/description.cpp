@@ -44,6 +44,7 @@ results::Description describe_result(const Integration& job, const Inputs& input
   for (const OutputSetup& output : resolved.setup.outputs)
     result.patterns.push_back(
         {output.name, {}, output.solid_angle, output.polarization.has_value(), {}, output.empty});
+  result.arithmetic_version = kernel::arithmetic_version;
   result.parameters = {{"config", config::config_text(resolved, job.input)}, {"command", job.command}};
   result.wavelength_m = resolved.plan.detectors.front().geometry.wavelength_m;
   result.origins = origins_of(inputs);

@@ -55,11 +55,11 @@ void Matrix::release() {
   std::exchange(slabs_, {}).release();
 }
 
-kernel::Engine& Matrix::engine(bool sums_frames) {
-  if (!engine_ || engine_sums_frames_ != sums_frames) {
+kernel::Engine& Matrix::engine(bool sums_frames, Index robust_bytes) {
+  if (!engine_ || engine_settings_ != std::pair(sums_frames, robust_bytes)) {
     engine_.reset();
-    engine_ = std::make_unique<kernel::Engine>(make_engine(sums_frames));
-    engine_sums_frames_ = sums_frames;
+    engine_ = std::make_unique<kernel::Engine>(make_engine(sums_frames, robust_bytes));
+    engine_settings_ = {sums_frames, robust_bytes};
   }
   return *engine_;
 }

@@ -27,9 +27,11 @@ class Matrix {
   const SharedBlocks& slabs() const { return slabs_; }
   Index bytes() const { return bytes_; }
 
-  kernel::Engine make_engine(bool sums_frames) const { return {resolved_.rules, detectors_, sums_frames}; }
+  kernel::Engine make_engine(bool sums_frames, Index robust_bytes = kernel::default_robust_bytes) const {
+    return {resolved_.rules, detectors_, sums_frames, robust_bytes};
+  }
   /// This rank's engine, made on first use.
-  kernel::Engine& engine(bool sums_frames);
+  kernel::Engine& engine(bool sums_frames, Index robust_bytes);
 
  private:
   struct SlabAddress {
@@ -47,7 +49,7 @@ class Matrix {
   Index bytes_ = 0;
   std::vector<kernel::DetectorMatrix> detectors_;
   std::unique_ptr<kernel::Engine> engine_;
-  bool engine_sums_frames_ = false;
+  std::pair<bool, Index> engine_settings_;
 };
 
 }  // namespace ringfold::job

@@ -48,8 +48,11 @@ void plan_work(PreparedJob& prepared, Index plan_bytes) {
     pixels = std::max(pixels, detector.stack.info().shape.pixels());
     reader_bytes = std::max(reader_bytes, detector.stack.info().reader_bytes);
   }
+  // Where the reader fills its memory with decoded frames, clipping and the median make do with half as much.
+  const Index memory = outline.read.memory_bytes;
+  outline.robust_bytes = std::clamp(memory + memory / 2 - reader_bytes, memory / 2, memory);
   const auto engine_bytes = [&](Index rows) {
-    return kernel::engine_bytes(prepared.resolved->rules, pixels, rows);
+    return kernel::engine_bytes(prepared.resolved->rules, pixels, rows, outline.robust_bytes);
   };
   const Index rows = inputs.rows();
   outline.row_bytes = prepared.description.layout.row_bytes;

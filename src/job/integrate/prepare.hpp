@@ -16,12 +16,13 @@ struct Outline {
   std::uint64_t matrix_key = 0;
   Index row_bytes = 0;
   bool sums_frames = false;  ///< A row is made of several frames.
+  Index robust_bytes = 0;    ///< What clipping and the median may take.
   Index rank_bytes = 0;      ///< An upper estimate of what one rank needs beside the matrix.
   std::string memory_remedy;
 
   void fields(auto& visit) {
-    visit(read, dry_run, collective, stall_timeout, matrix_key, row_bytes, sums_frames, rank_bytes,
-          memory_remedy);
+    visit(read, dry_run, collective, stall_timeout, matrix_key, row_bytes, sums_frames, robust_bytes,
+          rank_bytes, memory_remedy);
   }
 };
 

@@ -9,7 +9,8 @@ namespace ringfold::job {
 class RowIntegrator final : public RowConsumer {
  public:
   explicit RowIntegrator(const PreparedJob& job)
-      : RowConsumer(job.outline.row_bytes), engine_(job.matrix->engine(job.outline.sums_frames)) {}
+      : RowConsumer(job.outline.row_bytes),
+        engine_(job.matrix->engine(job.outline.sums_frames, job.outline.robust_bytes)) {}
 
   void open_rows(std::span<const Index> numbers) override {
     RowConsumer::open_rows(numbers);

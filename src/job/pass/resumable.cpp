@@ -38,6 +38,12 @@ class Run {
       if (frames_left_ < report_.frames)
         observer_.notice(
             fmt::format("resuming: {} of {} frames are done", report_.frames - frames_left_, report_.frames));
+      if (frames_left_ > 0 && output_->arithmetic_version() != job_.description.arithmetic_version)
+        observer_.notice(fmt::format(
+            "this run began with arithmetic version {} and goes on with version {}, so its rows may differ "
+            "in "
+            "rounding from those of a fresh run; use --overwrite without --resume if all must be alike",
+            output_->arithmetic_version(), job_.description.arithmetic_version));
     });
     report_.setup_phases.emplace_back("resume", watch.seconds());
     report_.end_phase("setup");
