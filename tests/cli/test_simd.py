@@ -15,7 +15,7 @@ OUTPUTS = [
     {"name": "mean", "error_model": "poisson"},
     {"name": "cake", "nbpt_azim": 12, "unit": "2th_deg"},
     {"name": "clipped", "integrator_method": "sigma_clip", "error_model": "hybrid"},
-    {"name": "median", "integrator_method": "medfilt1d"},
+    {"name": "median", "integrator_method": "medfilt1d_ng"},
 ]
 
 
