@@ -1,8 +1,11 @@
 """The commands decide alike what the scan is, which pixels count and which frames are bad."""
 
 import json
+import os
+import shutil
 import signal
 import time
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -159,6 +162,19 @@ def test_reduce_resumes_after_a_bad_frame_on_other_ranks(tmp_path, damaged):
     )
     assert not (tmp_path / "out.h5.partial").exists()
     assert "already finished" in ringfold(*job, "--resume", "--on-bad-frame", "skip", expect=3).stderr
+
+
+def test_partial_sums_of_format_1_resume(tmp_path):
+    """The kept input has frames of 4 x 4 that are flat at 0 to 19 counts, and the last one is corrupt."""
+    kept = Path(__file__).with_name("data")
+    os.utime(shutil.copy(kept / "reduce_input.h5", tmp_path), ns=(0, 0))
+    (tmp_path / "out.h5.partial").mkdir()
+    shutil.copy(kept / "reduce_partial_version1.h5", tmp_path / "out.h5.partial/sums-0-0.h5")
+    job = ["reduce", "/proc/self/cwd/reduce_input.h5", *EVERYTHING, "-o", "out.h5", "--resume"]
+    assert (
+        "19 of 20 frames are done" in ringfold(*job, "--on-bad-frame", "skip", cwd=tmp_path, expect=3).stderr
+    )
+    np.testing.assert_array_equal(read(tmp_path / "out.h5", "/entry/data/sum"), sum(range(19)))
 
 
 def test_reduce_resumes_after_a_signal(tmp_path):

@@ -115,9 +115,9 @@ void Team::make_own_blocks(std::vector<Bytes>& blocks, const MakeBlock& make, In
 SharedBlocks Team::share(Index count, const MakeBlock& make, Index room) {
   using List = std::shared_ptr<std::vector<Bytes>>;
   const List own = std::make_shared<std::vector<Bytes>>(count);
-  const List* of_root = &own;
+  const void* of_root = &own;
   broadcast(of_root);
-  const List list = *of_root;
+  const List list = *static_cast<const List*>(of_root);
   together([&] { make_own_blocks(*list, make, room); });
   return {{list->begin(), list->end()}, list};
 }

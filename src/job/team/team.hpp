@@ -107,6 +107,7 @@ class Team {
   /// Every rank opens its channels in the same order, and a message reaches only the matching one.
   int open_channel() { return ++channels_; }
   /// Neither of these blocks. Messages from one rank arrive in the order sent.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): the teams that have other ranks keep the bytes.
   virtual void send(int /*channel*/, int /*to*/, Bytes /*bytes*/) {}
   virtual std::optional<Message> receive(int /*channel*/) { return std::nullopt; }
   /// Waits until the channel's messages have left, but for those to the ranks in `except`.
