@@ -10,7 +10,7 @@
 namespace ringfold::steps {
 
 /// SNIP (Ryan et al., Nucl. Instrum. Methods B 34 (1988) 396), padded with the end values. Replaces the curve
-/// by its baseline. NaN marks an empty bin, which is bridged first.
+/// by its baseline. NaN marks an empty bin, which is bridged, or at either end left out.
 void snip(std::span<double> curve, Index half_width, std::vector<double>& scratch);
 
 /// arPLS solves this many curves side by side, in the time of one.

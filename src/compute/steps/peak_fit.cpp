@@ -90,7 +90,8 @@ class PeakFitter::State {
     }
     while (now_.peaks() > 0) {
       const bool converged = minimise();
-      const std::optional<Index> absent = absent_peak();
+      std::optional<Index> absent = stray_peak();
+      if (!absent) absent = absent_peak();
       if (!absent) return converged ? report() : PeakFit{.status = FitStatus::not_converged};
       double* const first = &now_.parameters[first_of_peak(*absent)];
       std::copy(first + peak_parameters, now_.parameters.data() + now_.count(), first);
@@ -254,6 +255,25 @@ class PeakFitter::State {
         std::max(degrees_of_freedom() / bins_as_one, std::min(degrees_of_freedom(), 6.0));
     const double widening = 1 + (least_significance * least_significance + 1) / (4 * independent);
     return bins_as_one * std::max(scatter * widening * widening, curve_.sigma.empty() ? 0.0 : 1.0);
+  }
+
+  /// Where one of two separate peaks is absent, its model may move onto the other and mend that one's shape.
+  /// This finds the smaller of two that coincide although their given centres lie well apart.
+  std::optional<Index> stray_peak() const {
+    double least_gap = std::numeric_limits<double>::infinity();
+    for (std::size_t i = 1; i < centres_.size(); ++i)
+      least_gap = std::min(least_gap, centres_[i] - centres_[i - 1]);
+    for (Index one = 0; one < now_.peaks(); ++one) {
+      for (Index other = 0; other < one; ++other) {
+        const double* const a = &now_.parameters[first_of_peak(one)];
+        const double* const b = &now_.parameters[first_of_peak(other)];
+        const auto [narrow, wide] = std::minmax(a[fwhm_at], b[fwhm_at]);
+        const double apart = std::abs(a[center_at] - b[center_at]);
+        if (2 * apart < std::min(wide, least_gap) && narrow < least_gap)
+          return a[area_at] < b[area_at] ? one : other;
+      }
+    }
+    return std::nullopt;
   }
 
   /// The least significant peak, unless all are significant. A peak is judged with its own shape fixed.

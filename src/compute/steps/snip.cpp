@@ -6,6 +6,8 @@
 namespace ringfold::steps {
 
 void snip(std::span<double> curve, Index half_width, std::vector<double>& scratch) {
+  while (!curve.empty() && std::isnan(curve.front())) curve = curve.subspan(1);
+  while (!curve.empty() && std::isnan(curve.back())) curve = curve.first(curve.size() - 1);
   if (!bridge_gaps(curve.data(), std::ssize(curve))) return;
   const Index size = std::ssize(curve) + 2 * half_width;
   scratch.resize(2 * size);

@@ -5,11 +5,11 @@
 
 namespace ringfold::steps {
 
-StrainFitter::StrainFitter(std::span<const double> chi_rad, double d0, double wavelength) : d0_(d0) {
+StrainFitter::StrainFitter(std::span<const double> chi_rad, double d0, double wavelength)
+    : d0_(d0), cos2_theta_(1 - wavelength * wavelength / (4 * d0 * d0)) {
   using geometry::portable_cos;
   using geometry::portable_sin;
-  const double sine = wavelength / (2 * d0);
-  const double half = (1 - sine * sine) / 2;
+  const double half = cos2_theta_ / 2;
   // A sector sees the mean over its width.
   const double width = chi_rad.size() > 1 ? chi_rad[1] - chi_rad[0] : 1;
   const double damping = portable_sin(width) / width;
@@ -45,8 +45,12 @@ Strain StrainFitter::fit(std::span<const double> spacings, std::span<const doubl
   constexpr double most_inflation = 3000;
   if ((even(0, 0) + even(1, 1) + even(2, 2)) * static_cast<double>(strain.sectors) > most_inflation)
     return strain;
+  // Seen from beside its centre, a circle also looks a little oval.
+  const double a = weighted.col(3).dot(sums);
+  const double b = weighted.col(4).dot(sums);
+  const std::array oval{a * a + b * b / 2, b * b + a * a / 2, a * b / 2};
   for (Index i = 0; i < 3; ++i) {
-    strain.tensor.at(i) = weighted.col(i).dot(sums);
+    strain.tensor.at(i) = weighted.col(i).dot(sums) - oval.at(i) / cos2_theta_;
     strain.errors.at(i) = std::sqrt(weighted(i, i));
   }
   return strain;

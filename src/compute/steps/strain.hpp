@@ -35,6 +35,7 @@ class StrainFitter {
 
   std::vector<std::array<double, terms>> sectors_;
   double d0_;
+  double cos2_theta_;
 };
 
 }  // namespace ringfold::steps

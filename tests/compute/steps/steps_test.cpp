@@ -74,6 +74,12 @@ TEST(Fit, KeepsThePeakThatIsThereInItsOwnPlace) {
   }
 }
 
+TEST(Fit, DoesNotSpendAnAbsentPeakOnTheShapeOfAnother) {
+  const PeakFit fit = fit_of(on_a_line(sixty, {{9.6, 0.15, 900, 0}, {9.6, 0.5, 90, 0}}), {9.6, 10.5});
+  EXPECT_EQ(fit.status, FitStatus::peaks_missing);
+  EXPECT_NEAR(fit.peaks[0].value.center, 9.6, 1e-3);
+}
+
 TEST(Fit, SaysWhyItHasNoResult) {
   EXPECT_EQ(fit_of(on_a_line(sixty, {})).status, FitStatus::no_peak);
   EXPECT_EQ(fit_of(std::vector(60, missing)).status, FitStatus::too_few_bins);
@@ -166,6 +172,17 @@ TEST(Strain, NeedsSectorsAroundMuchOfTheRing) {
   EXPECT_NEAR(strain_of(18, 1), 1e-3 / 0.99, 1e-12);
   EXPECT_TRUE(std::isnan(strain_of(5, 7)));
   EXPECT_TRUE(std::isnan(strain_of(9, 1)));
+}
+
+TEST(Strain, IsZeroForACircleThatIsSeenFromBesideItsCentre) {
+  const std::vector<double> chi = even(-179 * M_PI / 180, 179 * M_PI / 180, 180);
+  std::vector<double> spacings(180, missing);
+  for (Index i = 0; i < 130; ++i) {
+    const double across = 0.01 * std::sin(chi[i] - 1);
+    spacings[i] = 2 / (0.01 * std::cos(chi[i] - 1) + std::sqrt(1 - across * across));
+  }
+  for (const double strain : StrainFitter(chi, 2, 0.1).fit(spacings, std::vector(180, 1.0)).tensor)
+    EXPECT_NEAR(strain, 0, 1e-6);
 }
 
 TEST(Settings, ReadBackAsWrittenAndRefuseTheRest) {
