@@ -30,6 +30,18 @@ struct Corrections {
   bool operator==(const Corrections&) const = default;
 };
 
+/// Steps on each row of a result file, spelt as the options of the same names.
+struct Analysis {
+  std::string subtract{};  ///< The result file of a blank.
+  double subtract_scale = 1;
+  std::string baseline{};              ///< "snip:20"
+  std::vector<std::string> windows{};  ///< "NAME=A:B"
+  std::vector<std::string> fits{};     ///< "NAME=A:B:CENTRE,CENTRE"
+  std::vector<std::string> strains{};  ///< "NAME=D0"
+
+  bool operator==(const Analysis&) const = default;
+};
+
 /// One result: a pattern, a cake, a sector or a map. Units have pyFAI's names, and an empty one is the
 /// default.
 struct OutputSetup {
@@ -62,6 +74,7 @@ struct OutputSetup {
   Interval quantiles{0.5, 0.5};  ///< Those between which the median takes the mean.
   bool save_sums = false;
   float empty = 0;  ///< The value of a bin without pixels.
+  Analysis analysis{};
 
   bool operator==(const OutputSetup&) const = default;
 };

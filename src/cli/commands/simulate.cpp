@@ -14,9 +14,12 @@ Command simulate_command() {
   const Options options{
       {"scene", simulate::scene_names,
        "Eiger 4M uint32: tutorial (smooth), powder (sharp rings; the default), sparse (the powder at 0.002 "
-       "of the counts). Eiger 4M uint16: lit (0.5% of the pixels count). 256 x 256 uint16: small.",
+       "of the counts). Eiger 4M uint16: lit (0.5% of the pixels count). 256 x 256 uint16: small. Small "
+       "experiments with a known truth: heating, strain, phantom (XRD-CT), saxs and its buffer.",
        store(job->scene)},
-      {"frames", "N", "How many frames. Default: 100.",
+      {"frames", "N",
+       "How many frames; a square number for strain and phantom. Default: 100; strain 1024, phantom 2304, "
+       "saxs and buffer 20.",
        [job](const Value& value) { job->frames = value.integer(1, limits::frames); }},
       {"seed", "N", "The same seed gives the same frames, on any number of ranks. Default: 0.",
        [job](const Value& value) { job->seed = value.integer(); }}};

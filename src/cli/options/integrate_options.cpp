@@ -1,5 +1,7 @@
 #include "cli/options/integrate_options.hpp"
 
+#include <cmath>
+
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "cli/options/shared_options.hpp"
@@ -32,6 +34,7 @@ struct Draft {
   std::string config_file;
   config::Overrides given;
   bool detector_mask = true;
+  Analysis analysis{.subtract_scale = NAN};  ///< What is empty or NaN was not given.
   std::optional<Projection> grazing;
   std::vector<Interval> sectors;
   std::optional<Interval> radial_range;
@@ -193,7 +196,6 @@ Options geometry_options(Setup& setup) {
 }
 
 Options options_of(Draft& draft, bool with_output) {
-  static constexpr std::array<std::string_view, 3> modes{"subfiles", "collective", "virtual"};
   Output& output = draft.job.output;
   const auto unless_bench = [with_output](const Options& options) {
     return with_output ? options : Options{};
@@ -202,15 +204,23 @@ Options options_of(Draft& draft, bool with_output) {
          unless_bench(destination_options("The result, a NeXus file.", output.path, output.overwrite) +
                       Options{resume_option(output.resume)}) +
          common_options(draft) + correction_options(draft) + bin_options(draft) +
-         geometry_options(draft.job.setup) + unless_bench(scan_options(draft.job.input)) +
-         reading_options(draft.job.input) + trouble_options(output) +
-         Options{{"write", "subfiles|collective|virtual",
-                  "Merge each rank's own files (the default), write one file through parallel HDF5, or keep "
-                  "the ranks' files under a virtual dataset.",
-                  [&](const Value& value) { output.mode = value.one_of<WriteMode>(modes); }}} +
+         geometry_options(draft.job.setup) +
+         unless_bench(Options{heading("Analysis")} + blank_options(draft.analysis) +
+                      step_options(draft.analysis)) +
+         unless_bench(scan_options(draft.job.input)) + reading_options(draft.job.input) +
+         trouble_options(output) + Options{write_option(output.mode)} +
          unless_bench({report_option(output.report),
                        {"dry-run", "", "Check everything, print the plan and write nothing.",
                         store(draft.job.dry_run), Option::set_by_campaign}});
+}
+
+void override_analysis(const Analysis& given, Analysis& analysis) {
+  if (!given.subtract.empty()) analysis.subtract = given.subtract;
+  if (!std::isnan(given.subtract_scale)) analysis.subtract_scale = given.subtract_scale;
+  if (!given.baseline.empty()) analysis.baseline = given.baseline;
+  for (const auto list : {&Analysis::windows, &Analysis::fits, &Analysis::strains}) {
+    if (!(given.*list).empty()) analysis.*list = given.*list;
+  }
 }
 
 void override_output(const Draft& draft, OutputSetup& output, Notices& notices) {
@@ -231,6 +241,7 @@ void override_output(const Draft& draft, OutputSetup& output, Notices& notices) 
   if (draft.azimuth_range) output.azimuth_range = draft.azimuth_range;
   if (draft.given.split) output.split = draft.given.split;
   output.detector_mask = output.detector_mask && draft.detector_mask;
+  override_analysis(draft.analysis, output.analysis);
 }
 
 /// Sectors take the place of the plain pattern, but stand beside a cake or a config's outputs.
@@ -287,14 +298,6 @@ void override_images(const std::vector<PixelMap>& maps, const config::Correction
   for (OutputSetup& output : setup.outputs) output.corrections.*kind.member = one_each ? none : maps;
 }
 
-std::string command_text(const Arguments& arguments) {
-  std::string text = "ringfold integrate";
-  for (const std::string& input : arguments.operands) text += " " + shell_word(input);
-  for (const auto& [name, value] : arguments.options)
-    text += " --" + name + (value.empty() ? "" : "=" + shell_word(value));
-  return text;
-}
-
 }  // namespace
 
 Options integrate_options(bool with_output) {
@@ -310,6 +313,7 @@ job::Integration make_integration(const Arguments& arguments, Notices& notices) 
   Draft flags;
   apply_options(options_of(flags, true), arguments);
   flags.given.copies = flags.job.input.copies;
+  flags.given.blank = !flags.analysis.subtract.empty();
   const std::string& file = flags.config_file;
   config::Config config =
       file.empty() ? config::Config{}
@@ -317,7 +321,7 @@ job::Integration make_integration(const Arguments& arguments, Notices& notices) 
 
   Draft draft;
   job::Integration& job =
-      draft.job = {{config.input, config.setup}, false, command_text(arguments), config.files};
+      draft.job = {{config.input, config.setup}, false, command_text("integrate", arguments), config.files};
   apply_options(options_of(draft, true), arguments);
   job.input.paths = arguments.operands;
   if (!draft.given.monitors.empty()) job.input.monitors = draft.given.monitors;

@@ -7,9 +7,7 @@
 #include "io/frames/selection.hpp"
 
 namespace ringfold::cli {
-namespace {
 
-/// "512", "512M", "2GiB": mebibytes unless a unit follows.
 Index parse_memory(const Value& value) {
   const std::string lower = lower_case(trim(value.text));
   const auto digits = std::min(lower.find_first_of("kmg"), lower.size());
@@ -21,8 +19,6 @@ Index parse_memory(const Value& value) {
     throw Refused("{} {} is not a size; write it as 512M or 2G", value.option, in_quotes(value.text));
   return static_cast<Index>(bytes);
 }
-
-}  // namespace
 
 std::function<void(const Value&)> store(std::vector<PixelMap>& maps) {
   return [&](const Value& value) {
@@ -108,6 +104,47 @@ Options trouble_options(Output& output) {
        fmt::format("Give up on a rank that is silent for this long. Default: {:g}.", default_stall_timeout),
        set_timeout},
   };
+}
+
+Option write_option(WriteMode& mode) {
+  static constexpr std::array<std::string_view, 3> modes{"subfiles", "collective", "virtual"};
+  return {"write", "subfiles|collective|virtual",
+          "Merge each rank's own files (the default), write one file through parallel HDF5, or keep "
+          "the ranks' files under a virtual dataset.",
+          [&](const Value& value) { mode = value.one_of<WriteMode>(modes); }};
+}
+
+Options blank_options(Analysis& analysis) {
+  return {{"subtract", "BLANK",
+           "Subtract the mean of this result's good rows, with its errors. It needs the same bins.",
+           store(analysis.subtract), Option::path},
+          {"subtract-scale", "F", "Subtract F times the blank. Default: 1.",
+           [&](const Value& value) { analysis.subtract_scale = value.finite(); }}};
+}
+
+Options step_options(Analysis& analysis) {
+  return {
+      {"baseline", "METHOD:N",
+       "Find each pattern's baseline, with snip:HALF_WIDTH_IN_BINS or arpls:LAMBDA. Windows and fits then "
+       "work above it.",
+       store(analysis.baseline)},
+      {"window", "NAME=A:B",
+       "The area and the centroid above a straight line through the ends of this range.",
+       store(analysis.windows), Option::repeatable},
+      {"fit", "NAME=A:B[:CENTRE,...]",
+       "Fit a pseudo-Voigt on a straight line in this range, or one for each rough centre.",
+       store(analysis.fits), Option::repeatable},
+      {"strain", "NAME=D0",
+       "The strain tensor, from the fit NAME of a cake and the ring's spacing without strain in angstroms.",
+       store(analysis.strains), Option::repeatable}};
+}
+
+std::string command_text(const std::string& command, const Arguments& arguments) {
+  std::string text = "ringfold " + command;
+  for (const std::string& input : arguments.operands) text += " " + shell_word(input);
+  for (const auto& [name, value] : arguments.options)
+    text += " --" + name + (value.empty() ? "" : "=" + shell_word(value));
+  return text;
 }
 
 Option report_option(std::string& path) {

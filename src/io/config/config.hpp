@@ -38,6 +38,7 @@ struct Overrides {
   std::vector<std::string> ponis;
   std::optional<Split> split;
   Corrections corrections;
+  bool blank = false;
   std::vector<std::string> monitors;
   std::vector<std::string> copies;
 };

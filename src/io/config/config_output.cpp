@@ -272,6 +272,24 @@ std::vector<PixelMap> read_paths(const ConfigSection& section, const JsonValue& 
   return specs;
 }
 
+void read_analysis(const ConfigSection& section, Analysis& analysis) {
+  if (section.has("subtract")) analysis.subtract.clear();
+  if (const auto blank = section.find({"subtract"}); blank && !section.overrides->blank)
+    analysis.subtract = locate(blank->text(), section.file, blank->place(), *section.notices);
+  if (section.has("subtract_scale")) analysis.subtract_scale = 1;
+  if (const auto scale = section.find({"subtract_scale"})) analysis.subtract_scale = scale->finite_number();
+  if (section.has("baseline")) analysis.baseline.clear();
+  if (const auto baseline = section.find({"baseline"})) analysis.baseline = baseline->text();
+  for (const auto& [key, texts] :
+       {std::pair{"window", &analysis.windows}, {"fit", &analysis.fits}, {"strain", &analysis.strains}}) {
+    if (section.has(key)) texts->clear();
+    const auto value = section.find({key});
+    if (!value) continue;
+    for (const JsonValue& one : value->is_list() ? value->list() : std::vector{*value})
+      texts->push_back(one.text());
+  }
+}
+
 }  // namespace
 
 bool ConfigSection::has(std::string_view key) const {
@@ -328,7 +346,8 @@ std::vector<std::string> output_keys() {
              "integrator_class method opencl_device do_opencl correct_solid_angle do_solid_angle "
              "detector_mask normalization_factor polarization_description polarization_factor "
              "polarization_offset do_polarization error_model do_poisson poisson_floor save_sums empty "
-             "integrator_method integrator_name extra_options",
+             "integrator_method integrator_name extra_options subtract subtract_scale baseline window fit "
+             "strain",
              ' ');
 }
 
@@ -354,6 +373,7 @@ void read_output(const ConfigSection& section, OutputSetup& output) {
   read_corrections(section, output);
   read_errors(section, output);
   read_integrator_method(section, output);
+  read_analysis(section, output.analysis);
   if (const auto extra = section.object.find("extra_options")) read_extra_options(*extra, output);
 }
 

@@ -170,6 +170,16 @@ Json science_of(const ResolvedSetup& resolved) {
   return config;
 }
 
+/// These are not in science_of(), since the steps give the identity their own entries.
+void add_analysis(const Analysis& analysis, Json& output) {
+  if (!analysis.subtract.empty()) output["subtract"] = absolute_spec(analysis.subtract);
+  if (analysis.subtract_scale != 1) output["subtract_scale"] = analysis.subtract_scale;
+  if (!analysis.baseline.empty()) output["baseline"] = analysis.baseline;
+  if (!analysis.windows.empty()) output["window"] = analysis.windows;
+  if (!analysis.fits.empty()) output["fit"] = analysis.fits;
+  if (!analysis.strains.empty()) output["strain"] = analysis.strains;
+}
+
 void add_input(const Input& input, Json& config) {
   for (const std::string& spec : input.monitors) config["monitor"].push_back(absolute_spec(spec));
   for (const std::string& spec : input.copies) config["copy"].push_back(absolute_spec(spec));
@@ -209,6 +219,9 @@ NamedTexts identity_of(const ResolvedSetup& resolved, const FileHashes& hashes) 
 
 std::string config_text(const ResolvedSetup& resolved, const Input& input) {
   Json config = science_of(resolved);
+  std::size_t named = 0;
+  for (const OutputSetup& output : resolved.setup.outputs)
+    add_analysis(output.analysis, output.name.empty() ? config : config["outputs"][named++]);
   add_input(input, config);
   return text_of(config, 2) + "\n";
 }

@@ -15,6 +15,27 @@ struct Axis {
   std::vector<double> edges;  ///< May be empty.
 };
 
+/// A dataset that has no rows. Its path starts at the entry of its pattern.
+struct Constant {
+  std::string path;
+  std::vector<Index> shape;
+  std::vector<double> values;
+  std::string units;
+  PixelType type = PixelType::f64;  ///< In the file.
+};
+
+/// Of a column or a group, and of its twin in the map.
+struct Attribute {
+  std::string path;
+  std::string name;
+  std::string text;
+};
+
+/// Where a RowField lies in its entry: "data/I", or "peaks/a/center".
+inline std::string path_of_field(const std::string& name) {
+  return name.find('/') == std::string::npos ? "data/" + name : name;
+}
+
 /// One of the run's results; RowField::output counts these.
 struct Pattern {
   std::string name;        ///< Empty for /entry/data, else it goes to /entry/NAME/data.
@@ -23,6 +44,8 @@ struct Pattern {
   bool polarization_applied = false;
   NamedTexts parameters;  ///< Settings of this result alone, beside Description::parameters.
   double empty = 0;       ///< The value of a bin without pixels.
+  std::vector<Constant> constants{};
+  std::vector<Attribute> attributes{};
 };
 
 /// `rows` consecutive rows that begin with the frames first, first + step, ... of one file.
@@ -32,6 +55,19 @@ struct Origin {
   Index step = 1;
   Index rows = 0;
 };
+
+/// Adds one more row.
+inline void add_origin(std::vector<Origin>& origins, Index file, Index frame) {
+  if (!origins.empty() && origins.back().file == file) {
+    Origin& run = origins.back();
+    if (run.rows == 1) run.step = frame - run.first;
+    if (frame == run.first + run.rows * run.step) {
+      ++run.rows;
+      return;
+    }
+  }
+  origins.push_back({file, frame, 1, 1});
+}
 
 /// A motor position or a counter: one value a row.
 struct Series {

@@ -9,6 +9,7 @@
 #include "base/file.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "io/h5/read.hpp"
 #include "io/h5/write.hpp"
 #include "io/results/scan_map.hpp"
 
@@ -79,18 +80,45 @@ void describe_data(hid_t group, const Pattern& pattern, std::vector<std::string>
   h5::set_string(group, "interpretation", pattern.axes.size() == 1 ? "spectrum" : "image");
 }
 
+/// Makes the groups that lead to `path`.
+void make_groups(hid_t where, const std::string& path) {
+  for (std::size_t end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
+    if (!h5::try_open(where, path.substr(0, end)).valid())
+      h5::create_group(where, path.substr(0, end), "NXcollection");
+  }
+}
+
+void write_constant(hid_t entry, const Constant& constant) {
+  make_groups(entry, constant.path);
+  if (constant.shape.empty())
+    return label(h5::write_number(entry, constant.path, constant.values.at(0)), "", constant.units);
+  const h5::Handle dataset = h5::reserve(entry, constant.path, constant.type, constant.shape);
+  h5::write_selection(dataset, h5::rows_of(constant.shape, {0, constant.shape[0]}), PixelType::f64,
+                      std::as_bytes(std::span(constant.values)));
+  label(dataset, "", constant.units);
+}
+
+void write_attribute(hid_t entry, const Attribute& attribute) {
+  h5::set_string(h5::open(entry, attribute.path), attribute.name, attribute.text);
+  const h5::Handle twin = h5::try_open(
+      entry, "map/" + (attribute.path.starts_with("data/") ? file_name_of(attribute.path) : attribute.path));
+  if (twin.valid()) h5::set_string(twin, attribute.name, attribute.text);
+}
+
+/// Each column comes with the name of its RowField.
 void write_map(hid_t entry, const Description& description, const Pattern& pattern,
-               std::span<const Column> columns) {
+               std::span<const std::pair<std::string, Column>> columns) {
   const Scan& scan = description.scan;
   std::vector<std::string> taken;
-  for (const Column& column : columns) taken.push_back(file_name_of(column.path));
+  for (const auto& [name, column] : columns) taken.push_back(name.substr(0, name.find('/')));
   for (const Axis& axis : pattern.axes) taken.insert(taken.end(), {axis.name, axis.name + "_edges"});
   const h5::Handle map = h5::create_group(entry, "map", "NXdata");
   describe_data(map, pattern, write_scan(scan, description.series, map, map, taken));
   h5::set_integer(map, "zigzag", scan.zigzag ? 1 : 0);
-  for (const Column& column : columns)
-    label_column(scan_view(scan, description.rows, column).create(map, file_name_of(column.path)),
-                 column.path);
+  for (const auto& [name, column] : columns) {
+    make_groups(map, name);
+    label_column(scan_view(scan, description.rows, column).create(map, name), column.path);
+  }
 }
 
 void write_row_series(hid_t frames, std::span<const Series> all) {
@@ -148,10 +176,12 @@ void write_pattern(hid_t entry, const Description& description, std::size_t inde
   const h5::Handle data = h5::create_group(entry, "data", "NXdata");
   describe_data(data, pattern, {"."});
   h5::write_number(entry, "reduction/empty_bin_value", pattern.empty);
-  std::vector<Column> columns;
+  std::vector<std::pair<std::string, Column>> columns;
   for (std::size_t field = 0; field < target.columns.size(); ++field) {
     if (description.layout.columns[field].output != static_cast<Index>(index)) continue;
-    const Column& column = columns.emplace_back(target.columns[field]);
+    const auto& [name, column] =
+        columns.emplace_back(description.layout.columns[field].name, target.columns[field]);
+    make_groups(entry, name);
     const std::vector<Index> shape = column.shape_with(target.rows);
     label_column(target.mode == WriteMode::virtual_dataset
                      ? h5::VirtualDataset(column.type, shape, std::nan("")).create(data, column.path)
@@ -159,6 +189,8 @@ void write_pattern(hid_t entry, const Description& description, std::size_t inde
                  column.path);
   }
   if (!description.scan.shape.empty()) write_map(entry, description, pattern, columns);
+  for (const Constant& constant : pattern.constants) write_constant(entry, constant);
+  for (const Attribute& attribute : pattern.attributes) write_attribute(entry, attribute);
 }
 
 /// Writes one value for each row, a block at a time, so that memory does not grow with the rows.
@@ -243,7 +275,7 @@ std::vector<Column> columns_of(const Description& description) {
   std::vector<Column> columns;
   for (const RowField& field : description.layout.columns) {
     const std::string& name = description.patterns.at(field.output).name;
-    columns.push_back({fmt::format("/entry/{}{}data/{}", name, name.empty() ? "" : "/", field.name),
+    columns.push_back({fmt::format("/entry/{}{}{}", name, name.empty() ? "" : "/", path_of_field(field.name)),
                        field.type, field.shape, field.offset});
   }
   return columns;

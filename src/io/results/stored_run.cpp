@@ -20,7 +20,7 @@ Column read_column(hid_t file, const std::string& path, Index rows) {
   const h5::Handle dataset = h5::open(file, path);
   const h5::Handle type = h5::own(H5Dget_type(dataset), "cannot read {}", path);
   const std::vector<Index> shape = h5::shape_of(dataset);
-  if (shape.size() < 2 || shape[0] != rows || H5Tget_class(type) != H5T_FLOAT)
+  if (shape.empty() || shape[0] != rows || H5Tget_class(type) != H5T_FLOAT)
     throw CorruptData("{} is damaged", path);
   Column column{
       path, H5Tget_size(type) == 4 ? PixelType::f32 : PixelType::f64, {shape.begin() + 1, shape.end()}};

@@ -1,1 +1,1 @@
-ringfold_layer(USES job/pass)
+ringfold_layer(USES job/analysis)

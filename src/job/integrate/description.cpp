@@ -1,4 +1,6 @@
 // A job in words: for its result, and for --dry-run.
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "io/config/record.hpp"
 #include "job/integrate/prepare.hpp"
@@ -12,15 +14,7 @@ std::vector<results::Origin> origins_of(const Inputs& inputs) {
   for (Index row = 0; row < inputs.rows(); ++row) {
     const io::Origin origin =
         inputs.first().stack.origin(inputs.first().selected()[row * inputs.frames_per_row]);
-    if (!runs.empty() && runs.back().file == origin.file) {
-      results::Origin& run = runs.back();
-      if (run.rows == 1) run.step = origin.index - run.first;
-      if (origin.index == run.first + run.rows * run.step) {
-        ++run.rows;
-        continue;
-      }
-    }
-    runs.push_back({origin.file, origin.index, 1, 1});
+    results::add_origin(runs, origin.file, origin.index);
   }
   return runs;
 }
@@ -53,6 +47,13 @@ results::Description describe_result(const Integration& job, const Inputs& input
   }
   if (const auto& monitor = inputs.first().monitor; !monitor.empty())
     result.monitor = row_sums(inputs, [&](Index place) { return monitor[place]; });
+  const auto has_dark = [](const matrix::DetectorPlan& detector) { return detector.dark.has_value(); };
+  if (!result.monitor.empty() &&
+      std::any_of(resolved.plan.detectors.begin(), resolved.plan.detectors.end(), has_dark)) {
+    notices.emplace_back(
+        "a dark is not scaled by the monitor: it is subtracted from the raw counts. To take away an empty "
+        "cell or a buffer, integrate it and use --subtract");
+  }
   ScanOfRows scan = find_scan(inputs, job.input, notices);
   result.scan = std::move(scan.scan);
   result.series = std::move(scan.series);

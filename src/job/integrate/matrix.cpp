@@ -38,16 +38,35 @@ std::vector<double> Matrix::measure_extents(Team& team) {
 }
 
 void Matrix::build(Team& team, Index room) {
-  const auto pack = [this](Index number) {
+  std::vector<steps::CorrelationSums> sums(resolved_.rules.size());
+  const auto pack = [&](Index number) {
     const SlabAddress& address = addresses_[number];
-    return kernel::pack_slab(builder_->build(address.detector, address.slab), resolved_.rules);
+    const matrix::Slab slab = builder_->build(address.detector, address.slab);
+    for (std::size_t output = 0; output < sums.size(); ++output) {
+      const matrix::OutputRule& rule = resolved_.rules[output];
+      if (rule.error_model != ErrorModel::none) sums[output].add(slab.outputs[output], rule.shape);
+    }
+    return kernel::pack_slab(slab, resolved_.rules);
   };
   slabs_ = team.share(std::ssize(addresses_), pack, room);
   for (std::size_t number = 0; number < addresses_.size(); ++number)
     detectors_[addresses_[number].detector].slabs.push_back(slabs_.blocks[number]);
   for (const ByteView slab : slabs_.blocks) bytes_ += std::ssize(slab);
+  share_correlations(team, std::move(sums));
   builder_.reset();
   resolved_.plan = {};
+}
+
+void Matrix::share_correlations(Team& team, std::vector<steps::CorrelationSums> sums) {
+  correlations_.resize(sums.size());
+  for (std::size_t output = 0; output < sums.size(); ++output) {
+    const matrix::OutputRule& rule = resolved_.rules[output];
+    if (rule.error_model == ErrorModel::none) continue;
+    steps::CorrelationSums& own = sums[output];
+    team.add_up([&] { return to_wire(own); },
+                [&](ByteView other) { own.add(from_wire<steps::CorrelationSums>(other)); });
+    correlations_[output] = team.from_root([&] { return own.finish(rule.shape, std::ssize(addresses_)); });
+  }
 }
 
 void Matrix::release() {

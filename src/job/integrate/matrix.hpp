@@ -5,6 +5,7 @@
 
 #include "compute/kernel/engine.hpp"
 #include "compute/matrix/builder.hpp"
+#include "compute/steps/correlation.hpp"
 #include "io/config/resolve.hpp"
 #include "job/team/team.hpp"
 
@@ -24,6 +25,8 @@ class Matrix {
 
   std::uint64_t key() const { return key_; }
   const std::vector<std::vector<matrix::Axis>>& axes() const { return axes_; }
+  /// Once it is built, for each output. It is empty for one without errors.
+  const std::vector<steps::Correlation>& correlations() const { return correlations_; }
   const SharedBlocks& slabs() const { return slabs_; }
   Index bytes() const { return bytes_; }
 
@@ -39,12 +42,14 @@ class Matrix {
     Index slab = 0;
   };
   std::vector<double> measure_extents(Team& team);
+  void share_correlations(Team& team, std::vector<steps::CorrelationSums> sums);
 
   std::uint64_t key_;
   config::ResolvedSetup resolved_;
   std::unique_ptr<matrix::Builder> builder_;
   std::vector<SlabAddress> addresses_;
   std::vector<std::vector<matrix::Axis>> axes_;
+  std::vector<steps::Correlation> correlations_;
   SharedBlocks slabs_;
   Index bytes_ = 0;
   std::vector<kernel::DetectorMatrix> detectors_;

@@ -100,11 +100,15 @@ PreparedJob read_job(const Integration& job, MatrixCache& cache, const Observer&
     resolve_setup(job.setup, prepared.inputs, cache, notices);
     prepared.resolved = cache.resolved;
     prepared.description = describe_result(job, prepared.inputs, *prepared.resolved, notices);
+    std::vector<Analysis> analyses;
+    for (const OutputSetup& output : job.setup.outputs) analyses.push_back(output.analysis);
+    prepared.planner = analysis::Planner(analyses, prepared.description);
   });
-  prepared.destination = {.path = job.output.path,
-                          .overwrite = true,
-                          .inputs = prepared.inputs.files + cache.resolved->files + job.setup_files,
-                          .raw = job.input.raw};
+  prepared.destination = {
+      .path = job.output.path,
+      .overwrite = true,
+      .inputs = prepared.inputs.files + cache.resolved->files + job.setup_files + prepared.planner.files(),
+      .raw = job.input.raw};
   prepared.outline.read = read_options(job.input);
   prepared.outline.dry_run = job.dry_run;
   prepared.outline.collective = job.output.mode == WriteMode::collective;
@@ -129,7 +133,12 @@ PreparedJob open_job(Team& team, const Integration& job, MatrixCache& cache, con
   prepared.matrix = cached_matrix(team, cache, outline.matrix_key);
   if (!prepared.matrix)
     prepared.matrix = std::make_shared<Matrix>(team, outline.matrix_key, prepared.resolved.get());
-  if (team.is_root()) add_axes(prepared.description, prepared.matrix->axes());
+  outline.row_bytes = team.from_root([&] {
+    add_axes(prepared.description, prepared.matrix->axes());
+    with_notices(observer,
+                 [&](Notices& notices) { prepared.planner.lay_out(prepared.description, notices); });
+    return prepared.description.layout.row_bytes;
+  });
   prepared.setup_phases.emplace_back("axes", watch.lap());
   return prepared;
 }
@@ -144,6 +153,13 @@ void build_matrix(Team& team, PreparedJob& prepared, MatrixCache& cache, const O
     if (team.is_root() && slot->slabs().private_copies)
       observer.notice("/dev/shm has no room for the matrix, so every rank keeps a copy of its own");
   }
+  prepared.steps = team.from_root([&] {
+    analysis::Plan plan;
+    with_notices(observer, [&](Notices& notices) {
+      plan = prepared.planner.finish(prepared.description, prepared.matrix->correlations(), notices);
+    });
+    return plan;
+  });
   prepared.setup_phases.emplace_back("matrix", watch.seconds());
 }
 

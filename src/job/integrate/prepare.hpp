@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/results/description.hpp"
+#include "job/analysis/plan.hpp"
 #include "job/integrate/job.hpp"
 #include "job/pass/inputs.hpp"
 
@@ -30,11 +31,13 @@ struct PreparedJob {
   Outline outline;
   std::shared_ptr<Matrix> matrix;
   Index matrix_room = 0;
+  analysis::Plan steps;  ///< build_matrix() makes it.
 
   // On the root only.
   Inputs inputs;
   std::shared_ptr<const config::ResolvedSetup> resolved;
   results::Description description;
+  analysis::Planner planner;
   results::Destination destination;
   Work work;
   Index largest_group = 0;  ///< Of rows that share chunks, and so stay in one task.

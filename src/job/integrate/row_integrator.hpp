@@ -10,20 +10,25 @@ class RowIntegrator final : public RowConsumer {
  public:
   explicit RowIntegrator(const PreparedJob& job)
       : RowConsumer(job.outline.row_bytes),
-        engine_(job.matrix->engine(job.outline.sums_frames, job.outline.robust_bytes)) {}
+        engine_(job.matrix->engine(job.outline.sums_frames, job.outline.robust_bytes)),
+        steps_(job.steps) {}
 
   void open_rows(std::span<const Index> numbers) override {
     RowConsumer::open_rows(numbers);
-    engine_.begin(rows());
+    engine_.begin(steps_.plain_part(rows()));
   }
   void add(Index detector, std::span<Frame> frames, std::span<const kernel::FrameUse> uses,
            const Heartbeat& heartbeat) override {
     engine_.integrate(detector, frames, uses, heartbeat);
   }
-  void close_rows() override { engine_.finish(); }
+  void close_rows() override {
+    engine_.finish();
+    steps_.apply(rows());
+  }
 
  private:
   kernel::Engine& engine_;
+  analysis::Steps steps_;
 };
 
 }  // namespace ringfold::job

@@ -29,6 +29,11 @@ Integrator::Integrator(const Setup& setup, FrameShape shape, Notices* notices)
   Notices unheard;
   const config::FrameSource frames{"the frames", shape};
   const config::ResolvedSetup resolved = config::resolve(setup, {&frames, 1}, notices ? *notices : unheard);
+  for (const OutputSetup& output : setup.outputs) {
+    if (output.analysis != Analysis{})
+      throw Refused(
+          "an Integrator does no analysis; leave it out of the setup, or use ringfold::integrate()");
+  }
   job::Team alone;
   state_->shape = shape;
   state_->matrix = std::make_unique<job::Matrix>(alone, 0, &resolved);

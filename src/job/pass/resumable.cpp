@@ -46,6 +46,7 @@ class Run {
             output_->arithmetic_version(), job_.description.arithmetic_version));
     });
     report_.setup_phases.emplace_back("resume", watch.seconds());
+    job_.prepare(target_, keeping_alive(observer_));
     report_.end_phase("setup");
     if (target_.mode == WriteMode::collective) {
       pass_collectively(*source, *consumer);

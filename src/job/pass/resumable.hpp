@@ -29,6 +29,9 @@ class RowConsumer : public Consumer {
   Bytes rows_;
 };
 
+/// Collective work that comes before the pass. A file RUN*.tmp in the target's folder is removed at the end.
+using Preparation = std::function<void(const results::Target&, const Observer&)>;
+
 struct ResumableJob {
   // Only the root's count.
   const Output& output;
@@ -37,6 +40,7 @@ struct ResumableJob {
   // These are made only if there is work to do.
   std::function<std::unique_ptr<Source>()> source;
   std::function<std::unique_ptr<RowConsumer>()> consumer;
+  Preparation prepare = [](const results::Target&, const Observer&) {};
 };
 
 results::OpenOptions open_options(const Output& output);

@@ -66,6 +66,11 @@ std::vector<std::uint32_t> alias_table(std::vector<double> shares) {
 
 PoissonImage::PoissonImage(std::span<const float> means) : levels_(1), columns_(1) {
   levels_[gap_level].lowest_count = ~0U;
+  set_means(means);
+}
+
+void PoissonImage::set_means(std::span<const float> means) {
+  level_of_pixel_.clear();
   level_of_pixel_.reserve(means.size());
   for (const float mean : means) {
     if (std::isnan(mean)) {

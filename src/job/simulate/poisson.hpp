@@ -12,6 +12,8 @@ class PoissonImage {
   /// `means` are the expected counts, up to largest_mean. A NaN marks a gap, which reads as all ones.
   /// A mean is rounded up or down, without bias, to a scale in steps of 1.6%.
   explicit PoissonImage(std::span<const float> means);
+  /// Much quicker than a new image.
+  void set_means(std::span<const float> means);
 
   /// Fills one frame of uint16 or uint32 with the counts plus `offset`. The generator is a function of
   /// (seed, frame, pixel) and has no state, so a frame is the same whichever rank draws it.

@@ -7,6 +7,7 @@
 
 #include "compute/geometry/mount.hpp"
 #include "compute/geometry/strip.hpp"
+#include "job/simulate/film.hpp"
 
 namespace ringfold::simulate {
 namespace {
@@ -22,9 +23,6 @@ constexpr const char* small_lines =
     "Detector_config: {\"pixel1\": 5.5e-05, \"pixel2\": 5.5e-05, \"max_shape\": [256, 256], \"orientation\": "
     "3}\n"
     "Distance: 0.0135\nPoni1: 0.00704\nPoni2: 0.00704\nRot1: 0.02\nRot2: -0.01\n";
-
-/// Counts against q in nm^-1.
-using Profile = std::function<double(double q)>;
 
 /// The rings of a simple cubic lattice, 100 to 3000 counts high, on a falling background.
 Profile powder(double ring_width) {
@@ -109,9 +107,7 @@ double factor_for_lit_share(const std::vector<float>& means, double share) {
   return factor;
 }
 
-}  // namespace
-
-Scene make_scene(const std::string& name) {
+Scene still_scene(const std::string& name) {
   if (name == "tutorial") {
     const Profile profile = [](double q) { return 100 / (1 + q * q); };
     Scene scene =
@@ -129,6 +125,15 @@ Scene make_scene(const std::string& name) {
   if (name == "small")
     return dimmed(expose({256, 256}, PixelType::u16, small_lines, powder(0.25), false), 0.03);
   throw Refused("there is no scene '{}'; choose one of {}", name, scene_names);
+}
+
+}  // namespace
+
+Scene make_scene(const std::string& name, std::optional<Index> frames) {
+  if (const auto experiment = make_experiment(name, frames)) return film(*experiment);
+  Scene scene = still_scene(name);
+  scene.scan.shape = {frames.value_or(100)};
+  return scene;
 }
 
 }  // namespace ringfold::simulate

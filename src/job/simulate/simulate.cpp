@@ -6,6 +6,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "io/results/scan_map.hpp"
 #include "job/convert/write_stack.hpp"
 #include "job/simulate/poisson.hpp"
 #include "job/simulate/scene.hpp"
@@ -31,6 +32,11 @@ class SceneSource final : public job::Source {
     if (parts_.front().empty()) return parts_.pop_front(), io::Batch{};
     number_ = parts_.front().front();
     parts_.front().erase(parts_.front().begin());
+    if (scene_.change) {
+      means_.resize(scene_.means.size());
+      scene_.change(number_, means_);
+      image_.set_means(means_);
+    }
     image_.draw(seed_, number_, number_ % scene_.offset_period, scene_.type, pixels_);
     frame_ = {&stream_, Encoding::pixels, scene_.type, ""};
     return {{&frame_, 1}, {&number_, 1}};
@@ -40,6 +46,7 @@ class SceneSource final : public job::Source {
   const Scene& scene_;
   std::uint64_t seed_;
   PoissonImage image_;
+  std::vector<float> means_;
   Bytes pixels_;
   MemoryStream stream_{pixels_};
   std::deque<std::vector<Index>> parts_;
@@ -52,19 +59,20 @@ class SceneSource final : public job::Source {
 job::Report run_simulate(job::Team& team, const Simulation& simulation, const Observer& observer) {
   job::Report report;
   Scene scene;
-  team.together([&] { scene = make_scene(simulation.scene); });
+  team.together([&] { scene = make_scene(simulation.scene, simulation.frames); });
   convert::StackToWrite stack;
   std::string poni;
   team.from_root([&] {
     const Output& output = simulation.output;
     job::with_notices(observer, [&](Notices& notices) {
-      stack.file = convert::plan_stack_file(output.path, simulation.storage,
-                                            {simulation.frames, scene.shape.rows, scene.shape.columns},
-                                            scene.type, notices);
+      stack.file = convert::plan_stack_file(
+          output.path, simulation.storage,
+          scene.scan.shape + std::vector{scene.shape.rows, scene.shape.columns}, scene.type, notices);
     });
     stack.destination = {stack.file.path, output.overwrite};
-    stack.scan.scan.shape = {simulation.frames};
-    stack.plan.order = {std::vector<Index>(simulation.frames), std::vector<bool>(simulation.frames, true)};
+    stack.scan = {scene.scan, scene.series, {}};
+    const Index frames = points_of(scene.scan);
+    stack.plan.order = {std::vector<Index>(frames), std::vector<bool>(frames, true)};
     std::iota(stack.plan.order.rows.begin(), stack.plan.order.rows.end(), 0);
     // Another geometry there may be someone's calibration.
     poni = std::filesystem::path(stack.file.path).replace_extension(".poni");

@@ -8,7 +8,7 @@ namespace ringfold::simulate {
 
 struct Simulation {
   std::string scene = "powder";
-  Index frames = 100;
+  std::optional<Index> frames;
   Index seed = 0;
   convert::Storage storage;
   Output output;

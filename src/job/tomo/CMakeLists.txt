@@ -1,0 +1,2 @@
+ringfold_layer(USES job/analysis)
+ringfold_hot_file(slices.cpp)
