@@ -60,11 +60,12 @@ Page::Page(const Chart& chart, FrameShape box, std::span<const Tick> y_ticks, do
   y_label_x_ += more_left;
   left += more_left;
   right = left + box_width;
-  width = std::round(std::max(width + more_left, left + box_width / 2 + words));
+  // Programs that make a film of pictures want even sides.
+  width = 2 * std::ceil(std::max(width + more_left, left + box_width / 2 + words) / 2);
   const double more_height = std::round(std::max(0.0, 12 * letter_height - box_height) / 2);
   bottom = 4 * letter_height + more_height;
   top = bottom + box_height;
-  height = top + more_height + (chart.title.empty() ? 1 : 2.8) * letter_height;
+  height = 2 * std::ceil((top + more_height + (chart.title.empty() ? 1 : 2.8) * letter_height) / 2);
   add_label(chart.title, (left + right) / 2, height - 1.4 * letter_height);
   add_label(chart.x_label, (left + right) / 2, bottom - 2.8 * letter_height);
   script += fmt::format("set lmargin at screen {}\nset rmargin at screen {}\n", left / width, right / width);

@@ -161,7 +161,7 @@ Page page_of(const Chart& chart, const Lines& content) {
   const Interval low_range = content.residual ? y_range(low_chart, {&*content.residual, 1}) : Interval{};
   const std::vector<Tick> low_ticks = linear_ticks(low_range, 5);
 
-  const bool has_legend_beside = content.lines.size() > 1;
+  const bool has_legend_beside = content.lines.size() > 1 || !content.lines.at(0).name.empty();
   Page page(chart, full_box, widest(low_ticks) > widest(y_ticks) ? low_ticks : y_ticks,
             has_legend_beside ? legend_width(content.lines) : letter_height + widest(x_ticks) / 2);
   page.script += "set grid linecolor rgb '#e6e6e6' linetype 1\nset errorbars 0.5\nset clip two\n";

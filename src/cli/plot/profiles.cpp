@@ -91,7 +91,7 @@ std::string frames_text(std::span<const Index> rows) {
 std::string profile_title(const View& view) {
   const bool has_components = !view.has_bins() && view.width() > 1;
   return view.result.title() + view.sector_text() +
-         (has_components ? fmt::format(", component {}", view.values().begin) : "");
+         (has_components ? fmt::format(", peak {}", view.values().begin) : "");
 }
 
 Line mean_line(const View& view, Profile& profile, std::span<const Index> rows) {
