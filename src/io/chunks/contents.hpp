@@ -62,15 +62,18 @@ struct MasterGeometry {
   std::string sensor_material;
   /// If not empty, the numbers above are not the whole geometry, for this reason (a detector on a swung arm).
   std::string unusable;
+  std::string remark;  ///< Where the file contradicts itself: clauses that each start with "; ".
 
   bool is_like(const MasterGeometry& other) const {
     return distance_m == other.distance_m && beam_center_row == other.beam_center_row &&
-           beam_center_column == other.beam_center_column && wavelength_m == other.wavelength_m;
+           beam_center_column == other.beam_center_column && wavelength_m == other.wavelength_m &&
+           pixel_height_m == other.pixel_height_m && pixel_width_m == other.pixel_width_m &&
+           other.unusable.empty();
   }
 
   void fields(auto& visit) {
     visit(file, description, distance_m, beam_center_row, beam_center_column, pixel_height_m, pixel_width_m,
-          wavelength_m, sensor_thickness_m, sensor_material, unusable);
+          wavelength_m, sensor_thickness_m, sensor_material, unusable, remark);
   }
 };
 
@@ -96,9 +99,11 @@ struct DeclaredInvalid {
   std::optional<Limit> lowest;
   std::optional<Limit> highest;
   std::vector<Dummy> dummies;
+  bool dectris_codes = false;  ///< -1 and -2 in the stored type: the two top values, if that is unsigned.
+  std::vector<PixelType> stored_types;  ///< Under a virtual dataset of another type.
 
   bool operator==(const DeclaredInvalid&) const = default;
-  void fields(auto& visit) { visit(lowest, highest, dummies); }
+  void fields(auto& visit) { visit(lowest, highest, dummies, dectris_codes, stored_types); }
 };
 
 struct Metadata {
@@ -107,10 +112,16 @@ struct Metadata {
   std::vector<Series> motors;
   std::optional<Image<std::uint8_t>> pixel_mask;  ///< 1 is masked.
   std::optional<MasterGeometry> geometry;
-  bool flat_applied = false;  ///< The detector has applied its own flat field.
+  bool flat_applied = false;   ///< The detector has applied its own flat field.
+  std::string unapplied_flat;  ///< The address of a flat field that it has stored instead.
   DeclaredInvalid invalid;
+  /// How these frames differ from those that the first release took from the same files. They enter a
+  /// result's identity, so their wording is fixed.
+  std::vector<std::string> revisions;
 
-  void fields(auto& visit) { visit(scan_shape, zigzag, motors, pixel_mask, geometry, flat_applied, invalid); }
+  void fields(auto& visit) {
+    visit(scan_shape, zigzag, motors, pixel_mask, geometry, flat_applied, unapplied_flat, invalid, revisions);
+  }
 };
 
 struct Contents {
@@ -121,7 +132,10 @@ struct Contents {
   Metadata metadata;
   /// Files whose change changes the input, beside the input itself and each array's own path.
   std::vector<std::string> other_files;
-  std::string dataset{};  ///< Where in the file the frames were found, for formats that have to look.
+  std::string dataset{};        ///< Where in the file the frames were found, for formats that have to look.
+  std::string doubt{};          ///< Why the last two axes may not be rows and columns.
+  Index skipped_frames = 0;     ///< Before the first one here, where the address picks some.
+  std::vector<Index> places{};  ///< Each frame's number in a run that several files share; or empty.
 
   Index frames() const;
   /// Adds all of an array's frames. The first array sets the shape and type; another shape is refused.
@@ -150,10 +164,11 @@ struct ReadOptions {
   std::string raw;                ///< The value of --raw.
   std::string channel;
   bool open_every_file = false;
-  bool frames_only = false;  ///< A worker is opening an array's address: no metadata is needed.
+  bool keep_order = false;   ///< Of the lines of an @list.
+  bool frames_only = false;  ///< For a worker or a correction: of the metadata, only invalid values matter.
 
   void fields(auto& visit) {
-    visit(route, memory_bytes, memory_is_chosen, raw, channel, open_every_file, frames_only);
+    visit(route, memory_bytes, memory_is_chosen, raw, channel, open_every_file, keep_order, frames_only);
   }
 };
 

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "io/formats/folder.hpp"
 #include "io/formats/foreign.hpp"
+#include "io/formats/pick.hpp"
 
 namespace ringfold::io {
 namespace {
@@ -46,10 +47,15 @@ const Format* recognise(const std::string& path, bool is_folder, const ReadOptio
 void drop_dectris_data(std::vector<std::string>& paths) {
   constexpr std::string_view ending = "_master.h5";
   std::set<std::string> series;
+  std::set<std::string> described;
   for (const std::string& path : paths) {
     if (path.ends_with(ending)) series.insert(path.substr(0, path.size() - ending.size()));
+    if (path.ends_with(".nxs")) described.insert(path.substr(0, path.size() - 4));
   }
   std::erase_if(paths, [&](const std::string& path) {
+    // At Diamond, this file holds the run's mask and flat field.
+    const std::string run = path.substr(0, path.rfind("_meta.h5"));
+    if (path.ends_with("_meta.h5") && (series.contains(run) || described.contains(run))) return true;
     const auto mark = path.rfind("_data_");
     return mark != std::string::npos && !path.ends_with(ending) && series.contains(path.substr(0, mark));
   });
@@ -91,11 +97,11 @@ std::vector<Address> expand_list(const Address& list, const ReadOptions& options
   const auto in_order = [](const Address& a, const Address& b) {
     return a.path == b.path ? natural_less(a.dataset, b.dataset) : natural_less(a.path, b.path);
   };
-  if (!std::is_sorted(addresses.begin(), addresses.end(), in_order)) {
+  if (!options.keep_order && !std::is_sorted(addresses.begin(), addresses.end(), in_order)) {
     std::stable_sort(addresses.begin(), addresses.end(), in_order);
     notices.push_back(
-        fmt::format("the files of {} are taken in natural order, not in the order of its lines; inputs on "
-                    "the command line keep theirs",
+        fmt::format("the files of {} are taken in natural order, not in the order of its lines; "
+                    "--keep-order keeps that",
                     list.path));
   }
   return addresses;
@@ -145,6 +151,12 @@ std::vector<Address> expand_input(const std::string& spec, const ReadOptions& op
   return expand_address(address, options);
 }
 
+bool is_folder_or_pattern(const std::string& spec) {
+  const std::string path = parse_address(spec).path;
+  std::error_code error;
+  return exists(path) ? fs::is_directory(path, error) : !path.starts_with('@');
+}
+
 std::string extension_of(const std::string& path) {
   return lower_case(fs::path(path.substr(0, path.find_last_not_of('/') + 1)).extension().string());
 }
@@ -168,7 +180,7 @@ const Format& format_of(const std::string& path, const ReadOptions& options) {
 
 Contents open_input(const Address& address, const ReadOptions& options, Notices& notices) {
   try {
-    return format_of(address.path, options).open(address, options, notices);
+    return open_picked(format_of(address.path, options), address, options, notices);
   } catch (const Error& error) {
     const std::string_view message = error.what();
     throw Refused("{}{}", message.find(address.path) == std::string_view::npos ? address.path + ": " : "",

@@ -83,6 +83,30 @@ void count_storage(const Task& task, const Group& group, std::vector<Storage>& k
   known->frames += group.frames;
 }
 
+/// The selected frames that may exist, up to `most`. Those known to be lost are noted without being listed.
+std::vector<Index> frames_to_look_up(const Catalogue& catalogue, const Selection& selected, Index most,
+                                     Inspection& inspection) {
+  std::vector<Index> frames;
+  for (const Selection::Run& run : selected.runs()) {
+    for (Index done = 0; done < run.count;) {
+      const Index first = run.first + done * run.step;
+      const Index number = catalogue.segment_of(first);
+      const Range all = catalogue.frames_of(number);
+      const Index room = run.step > 0 ? all.end - first : first - all.begin + 1;
+      const Index count = std::min(run.count - done, ceil_div(room, std::abs(run.step)));
+      const Index last = first + (count - 1) * run.step;
+      done += count;
+      if (const std::string& cause = catalogue.segments()[number].missing; !cause.empty()) {
+        inspection.lost_frames += count;
+        add_gap(inspection.lost, {std::min(first, last), std::max(first, last) + 1}, cause);
+        continue;
+      }
+      for (Index i = 0; i < count && std::ssize(frames) < most; ++i) frames.push_back(first + i * run.step);
+    }
+  }
+  return frames;
+}
+
 void advise(Inspection& inspection) {
   const auto any = [&](auto has) {
     return std::any_of(inspection.storage.begin(), inspection.storage.end(), has);
@@ -118,14 +142,19 @@ Inspection inspect(const Stack& stack) {
   const bool is_direct = state.options.route == Route::direct && info.format.starts_with("HDF5");
   inspection.route = is_direct ? "direct" : state.options.route == Route::mmap ? "mmap" : "pread";
 
+  constexpr Index most_looked_up = Index{1} << 21;
+  const std::vector<Index> examined =
+      frames_to_look_up(state.catalogue, info.selected, most_looked_up, inspection);
+  const bool is_complete = std::ssize(examined) + inspection.lost_frames == info.selected.size();
   Cost pass;
-  for_each_group(state.catalogue, info.selected.list(),
+  for_each_group(state.catalogue, examined,
                  [&](const Task& task, const Group& group, std::span<const Index> frames) {
                    pass.add(task, group, info.type);
                    if (group.error.empty()) return count_storage(task, group, inspection.storage);
                    inspection.lost_frames += group.frames;
                    for (const Index frame : frames) add_gap(inspection.lost, {frame, frame + 1}, group.error);
                  });
+  std::ranges::stable_sort(inspection.lost, {}, [](const Gap& gap) { return gap.frames.begin; });
   const auto cost_of_first = [&](Index count) {
     Cost cost;
     for_each_group(state.catalogue, info.selected.first(count).list(),
@@ -140,6 +169,13 @@ Inspection inspect(const Stack& stack) {
   inspection.frame_sum = cost_of_first(Inspection::summed_frames);
   inspection.full_pass = pass.amplification();
   advise(inspection);
+  if (!is_complete) {
+    inspection.pixel_bytes =
+        (info.selected.size() - inspection.lost_frames) * info.shape.pixels() * size_of(info.type);
+    inspection.stored_bytes.reset();
+    inspection.advice +=
+        fmt::format(" Only the first {} frames were looked up; --frames chooses others.", examined.size());
+  }
   return inspection;
 }
 

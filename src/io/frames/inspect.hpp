@@ -33,7 +33,7 @@ struct Inspection {
   std::string advice;
 };
 
-/// Looks up every selected chunk, and reads none.
+/// Looks up the chunks of the selected frames, up to two million, and reads none.
 Inspection inspect(const Stack& stack);
 
 }  // namespace ringfold::io

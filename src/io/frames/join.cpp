@@ -8,6 +8,7 @@
 #include "base/limits.hpp"
 #include "io/chunks/input_file.hpp"
 #include "io/formats/inputs.hpp"
+#include "io/frames/runs.hpp"
 #include "io/frames/state.hpp"
 
 namespace ringfold::io {
@@ -15,11 +16,6 @@ namespace {
 
 /// A longer series is left to the workers to open.
 constexpr Index longest_opened_series = 64;
-
-struct Opened {
-  Address address;
-  Contents contents;
-};
 
 std::string absolute(const std::string& path) { return std::filesystem::absolute(path).lexically_normal(); }
 
@@ -77,14 +73,19 @@ std::vector<Opened> open_all(const std::vector<std::string>& specs, const ReadOp
                              Notices& notices) {
   // The shell expands an unquoted pattern, so a series may also come as many words.
   std::vector<Address> addresses;
+  std::vector<Index> patterns;
   for (const std::string& spec : specs) {
     for (Address& address : expand_input(spec, options, notices)) addresses.push_back(std::move(address));
+    patterns.resize(addresses.size(), is_folder_or_pattern(spec) ? &spec - specs.data() : -1);
   }
   constexpr std::size_t most_notices = 8;
   Notices said;
   std::vector<Opened> opened;
   for (Index i = 0; i < std::ssize(addresses);) {
+    const std::size_t next = opened.size();
+    const Index pattern = patterns[i];
     i += open_next(std::span(addresses).subspan(i), options, said, opened);
+    opened[next].pattern = pattern;
     // Thousands of masks would not fit, so each is joined to the first at once.
     auto& joined = opened.front().contents.metadata.pixel_mask;
     auto& mask = opened.back().contents.metadata.pixel_mask;
@@ -110,9 +111,31 @@ std::vector<Opened> open_all(const std::vector<std::string>& specs, const ReadOp
     drop_sources_of_others(opened, addresses.size() == specs.size(), notices);
     if (opened.empty())
       throw Refused("the inputs from {} on only point at each other; name one of them", first.path);
+    drop_repeated_runs(opened, notices);
     opened.front().contents.metadata.pixel_mask = std::move(mask);
   }
   return opened;
+}
+
+template <class T>
+void add_new(std::vector<T>& known, const std::vector<T>& more) {
+  for (const T& item : more) {
+    if (std::ranges::find(known, item) == known.end()) known.push_back(item);
+  }
+}
+
+/// As with masks, what is invalid in any input is invalid in all. Returns whether the two differed.
+bool join_invalid(DeclaredInvalid& joined, const DeclaredInvalid& next) {
+  const bool differs = joined.lowest != next.lowest || joined.highest != next.highest ||
+                       joined.dummies != next.dummies || joined.dectris_codes != next.dectris_codes;
+  if (next.lowest && (!joined.lowest || next.lowest->value > joined.lowest->value))
+    joined.lowest = next.lowest;
+  if (next.highest && (!joined.highest || next.highest->value < joined.highest->value))
+    joined.highest = next.highest;
+  joined.dectris_codes |= next.dectris_codes;
+  add_new(joined.dummies, next.dummies);
+  add_new(joined.stored_types, next.stored_types);
+  return differs;
 }
 
 /// Several scans of one shape become one with a further axis. Motors are kept where every input has them.
@@ -120,9 +143,19 @@ Metadata join_metadata(std::vector<Opened>& opened, Notices& notices) {
   Metadata joined = std::move(opened.front().contents.metadata);
   if (opened.size() == 1) return joined;
   bool geometry_differs = false;
+  bool invalid_differs = false;
   for (const Opened& input : std::span(opened).subspan(1)) {
     const Metadata& next = input.contents.metadata;
     joined.flat_applied |= next.flat_applied;
+    if (joined.unapplied_flat.empty()) joined.unapplied_flat = next.unapplied_flat;
+    add_new(joined.revisions, next.revisions);
+    const bool is_opened = input.contents.segments.front().unopened.empty();
+    if (is_opened && join_invalid(joined.invalid, next.invalid) && !std::exchange(invalid_differs, true)) {
+      notices.push_back(
+          input.address.path +
+          " declares other invalid values than the inputs before it; a value that is invalid in any is "
+          "invalid in all, so process them separately if that drops good pixels");
+    }
     geometry_differs |= joined.geometry && next.geometry && !joined.geometry->is_like(*next.geometry);
     if (next.scan_shape != joined.scan_shape || next.zigzag || joined.zigzag) joined.scan_shape.clear();
     for (auto motor = joined.motors.begin(); motor != joined.motors.end();) {
@@ -235,19 +268,19 @@ Stack open_stack(const std::vector<std::string>& inputs, const ReadOptions& opti
   std::vector<Stack::State::Input> joined;
   std::vector<Segment> segments;
   std::vector<Index> segment_files;
-  for (auto& [address, contents] : opened) {
+  for (auto& [address, contents, pattern] : opened) {
     if (contents.shape != info.shape) {
       throw Refused("{} has frames of {}, but {} has {}; process them separately", address.text(),
                     contents.shape.text(), opened.front().address.text(), info.shape.text());
     }
     if (contents.frames() == 0)
       throw Refused("{} holds no frames; leave it out, or wait until it is written", address.text());
-    joined.push_back({{address.path, contents.dataset}, contents.frames()});
+    joined.push_back({{address.path, contents.dataset}, contents.frames(), contents.skipped_frames});
     info.frames = limits::check(info.frames + contents.frames(), limits::frames, "the frames of the inputs");
     if (contents.segments.front().unopened.empty()) files.add(address.path);
-    for (Segment& segment : contents.segments) {
+    for (const Segment& segment : contents.segments) {
       segment_files.push_back(files.add(segment, address.path));
-      segments.push_back(std::move(segment));
+      segments.push_back(segment);
     }
     for (const std::string& path : contents.other_files) files.add(path);
   }
@@ -255,12 +288,14 @@ Stack open_stack(const std::vector<std::string>& inputs, const ReadOptions& opti
     notices.push_back(
         fmt::format("--read direct applies to HDF5 only, so this {} input is read with pread", info.format));
   info.metadata = join_metadata(opened, notices);
+  std::vector<Index> order = order_of_places(opened, notices);
+  if (!order.empty()) reorder(order, segments, segment_files, info.metadata);
   info.selected = Selection(frames, info.frames);
 
   Catalogue catalogue(info.shape, std::move(segments), options.memory_bytes);
-  auto state =
-      std::make_unique<Stack::State>(Stack::State{options, std::move(info), std::move(joined), files.take(),
-                                                  std::move(segment_files), std::move(catalogue)});
+  auto state = std::make_unique<Stack::State>(Stack::State{options, std::move(info), std::move(joined),
+                                                           files.take(), std::move(segment_files),
+                                                           std::move(catalogue), std::move(order)});
   state->info.reader_bytes = plan_memory(*state, notices);
   return Stack(std::move(state));
 }

@@ -10,6 +10,7 @@ struct Stack::State {
   struct Input {
     Address address;  ///< With the path to its frames, where the format has one.
     Index frames = 0;
+    Index skipped_frames = 0;  ///< Before those that the address picks.
   };
 
   ReadOptions options;
@@ -18,6 +19,8 @@ struct Stack::State {
   std::vector<SourceFile> files;
   std::vector<Index> segment_files;  ///< Each segment's file; for unopened ones, the first of a run.
   Catalogue catalogue;
+  std::vector<Index>
+      order{};  ///< Each frame's number among the inputs laid end to end; empty if it is its own.
 };
 
 /// Extends the last gap where the frames follow it for the same cause.

@@ -256,6 +256,57 @@ std::shared_ptr<Array> array_of(const Node& dataset, Opening& opening) {
   return std::make_shared<DatasetArray>(std::move(layout), std::move(storage));
 }
 
+std::vector<Segment> stored_frames(const Node& dataset, Opening& opening) {
+  constexpr Index many_frames = Index{1} << 16;
+  constexpr Index samples = 16;
+  const std::shared_ptr<Array> array = array_of(dataset, opening);
+  const Layout& layout = array->layout();
+  std::vector<Segment> segments;
+  append(segments, {layout.frames(), {{array}}});
+  if (layout.frames() <= many_frames) return segments;
+
+  // A slab is one step of the chunk grid along the first axis.
+  const std::vector<Index> grid = grid_of(layout);
+  const Index per_slab = limits::product(std::span(grid).subspan(1), INT64_MAX, dataset.name());
+  const Index chunks = grid[0] * per_slab;
+  const auto is_stored = [&](Index chunk) { return array->locate(chunk).kind != Chunk::Kind::missing; };
+  Index found = 0;
+  for (Index i = 0; i < samples; ++i) found += is_stored((chunks - 1) * i / (samples - 1)) ? 1 : 0;
+  Index slabs = grid[0];
+  if (found <= samples / 2) {
+    for (Index low = 0; low < slabs;) {
+      const Index middle = (low + slabs) / 2;
+      if (is_stored(middle * per_slab)) {
+        low = middle + 1;
+      } else {
+        slabs = middle;
+      }
+    }
+    // The search took it that frames are written in order. The number of chunks shows whether they were.
+    hsize_t count = 0;
+    const h5::Handle space = h5::own(H5Dget_space(dataset.object), "{}", dataset.name());
+    const bool is_counted = !array->is_damaged() && H5Dget_num_chunks(dataset.object, space, &count) >= 0;
+    const auto stored = static_cast<Index>(count);
+    if (is_counted && ceil_div(stored, per_slab) != slabs) {
+      if (chunks - stored > 16 * many_frames) {
+        throw Refused(
+            "{} claims {} frames, but only {} scattered chunks of them were written; copy those that "
+            "you need to a new file",
+            dataset.name(), layout.frames(), stored);
+      }
+      slabs = grid[0];
+    }
+  }
+  if (slabs < grid[0]) {
+    const Index written = slabs * layout.chunk_shape[0] * (layout.frames() / layout.shape[0]);
+    segments = select(segments, 0, 1, written);
+    append(segments, missing_frames(layout.frames() - written, dataset.address.path,
+                                    array->locate(slabs * per_slab).cause));
+  }
+  array->rest();
+  return segments;
+}
+
 Segment missing_frames(Index count, const std::string& file, const std::string& cause) {
   return {.frames = count, .missing = cause, .missing_file = file};
 }

@@ -34,6 +34,12 @@ Index count_in(std::optional<double> value, Index otherwise) {
   return value && *value >= 0 && *value <= limits::frames ? static_cast<Index>(*value) : otherwise;
 }
 
+/// 0 if the detector does not say.
+Index images_announced(const Node& detector) {
+  return count_in(number_at(detector, "detectorSpecific/nimages"), 0) *
+         count_in(number_at(detector, "detectorSpecific/ntrigger"), 1);
+}
+
 DataFile open_data_file(const Node& group, const std::string& link, Index slot, Opening& opening) {
   DataFile file{slot, linked_file(group, link).value_or(group.address.path)};
   std::optional<Node> dataset;
@@ -89,7 +95,10 @@ std::vector<Index> shares_of(const std::vector<DataFile>& files, Index expected)
     end = start + (file.frames ? file.declared : per_file);
   }
   const Index least = starts.back() + files.back().declared;
-  starts.push_back(expected > 0 ? std::clamp(expected, least, starts.back() + per_file) : end);
+  // A count that the links could never hold says nothing about how long the last file should be.
+  const Index most = starts.back() + per_file;
+  if (expected > most && files.back().frames) expected = least;
+  starts.push_back(expected > 0 ? std::clamp(expected, least, most) : end);
   for (auto i = std::ssize(files) - 1; i >= 0; --i) starts[i] = std::min(starts[i], starts[i + 1]);
   starts.front() = files.front().frames ? starts.front() : 0;
   return starts;
@@ -98,6 +107,13 @@ std::vector<Index> shares_of(const std::vector<DataFile>& files, Index expected)
 }  // namespace
 
 bool has_linked_frames(const Node& group) { return !numbered_links(group).empty(); }
+
+void check_image_count(const Node& detector, Index images, Opening& opening) {
+  const Index announced = images_announced(detector);
+  if (announced == 0 || announced == images) return;
+  opening.notices.push_back(fmt::format("{} was set up for {} frames, but {} {}", detector.address.path,
+                                        announced, images < announced ? "links to only" : "holds", images));
+}
 
 std::optional<Frames> linked_frames(const Node& group, const std::optional<Node>& detector,
                                     Opening& opening) {
@@ -113,11 +129,7 @@ std::optional<Frames> linked_frames(const Node& group, const std::optional<Node>
     throw Refused("{} holds no frames itself, and none of its data files can be read: {}", group.address.path,
                   files.front().failure);
 
-  Index expected = 0;
-  if (detector)
-    expected = count_in(number_at(*detector, "detectorSpecific/nimages"), 0) *
-               count_in(number_at(*detector, "detectorSpecific/ntrigger"), 1);
-  const std::vector<Index> starts = shares_of(files, expected);
+  const std::vector<Index> starts = shares_of(files, detector ? images_announced(*detector) : 0);
   Frames all{model->frames->shape, model->frames->type, {}};
   if (all.shape.size() == 2) all.shape.insert(all.shape.begin(), 1);
   all.shape.front() = 1;
@@ -142,9 +154,6 @@ std::optional<Frames> linked_frames(const Node& group, const std::optional<Node>
     append(all.segments,
            missing_frames((starts[i + 1] - starts[i] - file.held()) * per_image, file.path, file.failure));
   }
-  if (expected > starts.back())
-    opening.notices.push_back(fmt::format("{} was set up for {} frames, but links to only {}",
-                                          group.address.path, expected, starts.back()));
   return all;
 }
 

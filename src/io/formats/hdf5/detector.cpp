@@ -1,10 +1,8 @@
-// NeXus's NXdetector, as Dectris and NXmx masters fill it.
+// What NeXus's NXdetector says about valid pixels, as Dectris, NXmx, Lambda and Lima fill it.
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstring>
 
-#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "io/chunks/visit.hpp"
 #include "io/formats/hdf5/metadata.hpp"
@@ -12,61 +10,52 @@
 namespace ringfold::io::hdf5 {
 namespace {
 
-bool has_class(const Node& node, const char* name) {
-  return node.is_group() && h5::string_attribute(node.object, "NX_class") == name;
-}
-
-/// The one group of this class in `group`.
-std::optional<Node> only_child(const Node& group, const char* nexus_class) {
-  std::optional<Node> found;
-  for (const std::string& name : h5::children(group.object)) {
-    auto child = try_follow(group, name);
-    if (!child || !has_class(*child, nexus_class)) continue;
-    if (found) return std::nullopt;
-    found = std::move(child);
-  }
-  return found;
-}
-
-std::optional<Node> detector_of(const Node& entry, const Node& frames) {
-  // Where there are several detectors, the frames lie in their own.
-  if (frames.address.path == entry.address.path) {
-    auto holder = try_follow(entry, parent_of(frames.address.dataset));
-    if (holder && has_class(*holder, "NXdetector")) return holder;
-  }
-  if (auto usual = try_follow(entry, "instrument/detector"); usual && usual->is_group()) return usual;
-  const auto instrument = try_follow(entry, "instrument");
-  return instrument && instrument->is_group() ? only_child(*instrument, "NXdetector") : std::nullopt;
-}
-
-void add_mask(const Node& dataset, FrameShape shape, Opening& opening, Metadata& metadata) {
+std::vector<std::uint8_t> mask_in(const Node& dataset, FrameShape shape, Opening& opening) {
   const Frames frames = frames_of(dataset, opening);
   if (frames.frame_shape() != shape || frames.count() != 1)
     throw Refused("{} is not one image of {}", dataset.name(), shape.text());
-  auto& mask = metadata.pixel_mask ? *metadata.pixel_mask
-                                   : metadata.pixel_mask.emplace(Image<std::uint8_t>{shape, {}});
-  mask.values.resize(shape.pixels());
+  std::vector<std::uint8_t> mask(shape.pixels());
   // The upper bits only describe a pixel, as "interpolated" does.
   visit_pixels({"HDF5", shape, frames.type, frames.segments, {}, {}}, dataset.name(),
                [&](ByteView bytes, PixelType type) {
                  with_pixel_type(type, [&](auto pixel) {
-                   std::uint8_t* const masked = mask.values.data();
+                   std::uint8_t* const masked = mask.data();
                    for (Index i = 0, count = shape.pixels(); i < count; ++i) {
                      std::memcpy(&pixel, bytes.data() + i * sizeof pixel, sizeof pixel);
                      if constexpr (std::is_integral_v<decltype(pixel)>) {
-                       masked[i] |= (pixel & 0xFFFF) != 0;
+                       masked[i] = (pixel & 0xFFFF) != 0;
                      } else {
-                       masked[i] |= pixel != 0;
+                       masked[i] = pixel != 0;
                      }
                    }
                  });
                });
+  return mask;
 }
 
-void read_masks(const Node& detector, FrameShape shape, const std::string& channel, Opening& opening,
-                Metadata& metadata) {
-  std::vector<std::string> paths{"detectorSpecific/pixel_mask"};
-  for (const std::string& name : h5::children(detector.object)) {
+/// A detector, and where its pixels lie in the frames.
+struct Module {
+  Node detector;
+  FrameShape shape;
+  Window window;
+  bool is_source = false;  ///< It is described in a file behind a link or a virtual dataset.
+};
+
+void add_mask(const std::vector<std::uint8_t>& mask, const Module& module, Contents& contents) {
+  auto& joined = contents.metadata.pixel_mask;
+  if (!joined) joined = {contents.shape, std::vector<std::uint8_t>(contents.shape.pixels())};
+  const Window& window = module.window;
+  for (Index row = 0; row < window.size.rows; ++row) {
+    const std::uint8_t* from = &mask[(window.from_row + row) * module.shape.columns + window.from_column];
+    std::uint8_t* to = &joined->values[(window.to_row + row) * contents.shape.columns + window.to_column];
+    for (Index column = 0; column < window.size.columns; ++column) to[column] |= from[column];
+  }
+}
+
+void read_masks(const Module& module, const std::string& channel, Opening& opening, Contents& contents) {
+  constexpr const char* lima_mask = "detector_information/pixel_mask";
+  std::vector<std::string> paths{"detectorSpecific/pixel_mask", lima_mask};
+  for (const std::string& name : h5::children(module.detector.object)) {
     if (name == "pixel_mask" || (name.starts_with("pixel_mask_") && to_integer(name.substr(11))))
       paths.push_back(name);
     // The difference of two thresholds is spoilt wherever either is.
@@ -76,12 +65,15 @@ void read_masks(const Node& detector, FrameShape shape, const std::string& chann
   }
   std::vector<Address> read;
   for (const std::string& path : paths) {
-    if (H5Lexists(detector.object, path.c_str(), H5P_DEFAULT) <= 0) continue;
+    if (!module.detector.has(path)) continue;
     try {
-      const Node dataset = follow(detector, path);
-      if (std::count(read.begin(), read.end(), dataset.address) == 0)
-        add_mask(dataset, shape, opening, metadata);
+      const Node dataset = follow(module.detector, path);
+      if (std::ranges::count(read, dataset.address) > 0) continue;
       read.push_back(dataset.address);
+      const std::vector<std::uint8_t> mask = mask_in(dataset, module.shape, opening);
+      // The first release did not look here, and an empty mask must not make its results count as changed.
+      if ((module.is_source || path == lima_mask) && std::ranges::count(mask, 1) == 0) continue;
+      add_mask(mask, module, contents);
     } catch (const Error& error) {
       opening.notices.push_back(
           fmt::format("the file's pixel_mask is NOT applied, so pass --mask: {}", error.what()));
@@ -89,155 +81,102 @@ void read_masks(const Node& detector, FrameShape shape, const std::string& chann
   }
 }
 
-class GeometryReader {
- public:
-  GeometryReader(const Node& entry, const Node& detector) : entry_(entry), detector_(detector) {}
-
-  std::optional<MasterGeometry> read() {
-    geometry_.file = detector_.address.path;
-    geometry_.description = string_at(detector_, "description").value_or("");
-    geometry_.sensor_material = string_at(detector_, "sensor_material").value_or("");
-    geometry_.sensor_thickness_m = length_m(detector_, {"sensor_thickness"});
-    geometry_.pixel_width_m = length_m(detector_, {"x_pixel_size", "module/fast_pixel_direction"});
-    geometry_.pixel_height_m = length_m(detector_, {"y_pixel_size", "module/slow_pixel_direction"});
-    if (!(geometry_.pixel_width_m > 0 && geometry_.pixel_height_m > 0)) return std::nullopt;
-    geometry_.distance_m = length_m(detector_, {"detector_distance", "distance"});
-    geometry_.wavelength_m =
-        length_m(entry_,
-                 {"instrument/beam/incident_wavelength", "sample/beam/incident_wavelength",
-                  "instrument/monochromator/wavelength"},
-                 1e-10);
-    check_direction("module/fast_pixel_direction", {-1, 0, 0});
-    check_direction("module/slow_pixel_direction", {0, -1, 0});
-    if (std::abs(number_at(detector_, "goniometer/two_theta").value_or(0)) > 1e-6) geometry_.unusable = swung;
-
-    // NeXus's x runs against the columns, y against the rows, and z along the beam.
-    const std::optional<Vector> corner = first_pixel_position();
-    if (geometry_.distance_m == 0 && corner) geometry_.distance_m = (*corner)[2];
-    geometry_.beam_center_column = center("beam_center_x", geometry_.pixel_width_m, corner, 0);
-    geometry_.beam_center_row = center("beam_center_y", geometry_.pixel_height_m, corner, 1);
-    return geometry_;
+/// The first of these fields that holds a number.
+std::optional<DeclaredInvalid::Limit> limit_in(const Node& detector, const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) {
+    const auto value = number_at(detector, path);
+    if (value && std::isfinite(*value)) return {{*value, path.substr(path.rfind('/') + 1)}};
   }
+  return std::nullopt;
+}
 
- private:
-  using Vector = std::array<double, 3>;
-  static constexpr const char* swung = "the detector is not at right angles to the beam";
+bool is_dectris(const Node& detector) {
+  std::string text;
+  for (const char* path : {"description", "type", "model", "manufacturer", "detector_information/model",
+                           "detector_information/type", "info/model", "info/plugin"})
+    text += lower_case(string_at(detector, path).value_or("")) + " ";
+  const auto mentions = [&text](const char* word) { return text.find(word) != std::string::npos; };
+  if (mentions("dectris")) return true;
+  // PSI's own Jungfrau and Eiger have other codes, though their files may imitate Dectris's.
+  if (mentions("jungfrau") || mentions("psi")) return false;
+  return mentions("eiger") || mentions("pilatus") || detector.has("detectorSpecific/eiger_fw_version");
+}
 
-  double metres_per_unit(const Node& node, const char* attribute, double usual) {
-    const std::string unit = lower_case(trim(h5::string_attribute(node.object, attribute).value_or("")));
-    constexpr std::array<std::pair<std::string_view, double>, 17> units{{{"m", 1},
-                                                                         {"meter", 1},
-                                                                         {"metre", 1},
-                                                                         {"meters", 1},
-                                                                         {"cm", 1e-2},
-                                                                         {"mm", 1e-3},
-                                                                         {"um", 1e-6},
-                                                                         {"µm", 1e-6},
-                                                                         {"μm", 1e-6},
-                                                                         {"micron", 1e-6},
-                                                                         {"microns", 1e-6},
-                                                                         {"nm", 1e-9},
-                                                                         {"angstrom", 1e-10},
-                                                                         {"angstroms", 1e-10},
-                                                                         {"a", 1e-10},
-                                                                         {"Å", 1e-10},
-                                                                         {"pm", 1e-12}}};
-    for (const auto& [name, metres] : units) {
-      if (unit == name) return metres;
-    }
-    if (!unit.empty())
-      geometry_.unusable = fmt::format("{} is in the unknown unit {}", node.address.dataset, in_quotes(unit));
-    return usual;
+void read_invalid(const Node& detector, const std::string& channel, Opening& opening,
+                  DeclaredInvalid& invalid) {
+  const std::string own = channel + "_channel/";
+  auto lowest = limit_in(detector, {own + "underload_value", "underload_value"});
+  auto highest = limit_in(detector, {own + "saturation_value", "saturation_value",
+                                     "detectorSpecific/countrate_correction_count_cutoff"});
+  // Writers fill in 0 or -1 where they do not know.
+  if (highest && highest->value <= std::max(0.0, lowest ? lowest->value : 0)) {
+    opening.notice_once("limits", fmt::format("{}: its {} of {:g} would leave no count valid, and is ignored",
+                                              detector.name(), highest->reason, highest->value));
+    if (lowest && lowest->value >= highest->value) lowest.reset();
+    highest.reset();
   }
+  if (!invalid.lowest) invalid.lowest = lowest;
+  if (!invalid.highest) invalid.highest = highest;
+  // In signed pixels the codes are -1 and -2, which are no codes where lower counts are valid.
+  const bool counts_below_zero = invalid.lowest && invalid.lowest->value < -2;
+  invalid.dectris_codes |= !counts_below_zero && is_dectris(detector);
+}
 
-  double length_m(const Node& from, std::initializer_list<const char*> paths, double usual_unit = 1) {
-    for (const char* path : paths) {
-      const auto node = try_follow(from, path);
-      const double value = node ? h5::number_at(node->object, ".").value_or(0) : 0;
-      if (node && std::isfinite(value) && value != 0)
-        return value * metres_per_unit(*node, "units", usual_unit);
-    }
-    return 0;
+void read_flat_state(const Node& detector, const std::string& channel, Metadata& metadata) {
+  const std::string own = channel + "_channel/";
+  for (const std::string& flag : std::vector<std::string>{"flatfield_correction_applied", "flatfield_applied",
+                                                          own + "flatfield_applied"})
+    metadata.flat_applied |= number_at(detector, flag).value_or(0) != 0;
+  for (const std::string& path :
+       std::vector<std::string>{"flatfield", "detectorSpecific/flatfield", own + "flatfield"}) {
+    const auto flat = try_follow(detector, path);
+    if (flat && flat->is_dataset() && h5::shape_of(flat->object).size() >= 2)
+      metadata.unapplied_flat = flat->name();
   }
+  if (metadata.flat_applied) metadata.unapplied_flat.clear();
+}
 
-  double center(const char* name, double pixel_m, const std::optional<Vector>& corner, std::size_t axis) {
-    const auto node = try_follow(detector_, name);
-    if (!node) {
-      if (!corner) geometry_.unusable = "it gives no beam centre";
-      return corner ? (*corner)[axis] / pixel_m : 0;
-    }
-    const bool in_pixels =
-        lower_case(h5::string_attribute(node->object, "units").value_or("pixel")).starts_with("pix");
-    return h5::number_at(node->object, ".").value_or(0) *
-           (in_pixels ? 1 : metres_per_unit(*node, "units", pixel_m) / pixel_m);
+/// A BLISS file, say, describes its camera hardly at all, and the Lima file behind it does.
+std::vector<Module> modules_of(const Surroundings& around, const Contents& contents) {
+  std::vector<Module> modules;
+  if (around.detector) modules.push_back({follow(*around.detector, "."), contents.shape, {contents.shape}});
+  const auto first =
+      std::ranges::find_if(contents.segments, [](const Segment& s) { return !s.pieces.empty(); });
+  if (first == contents.segments.end()) return modules;
+  for (const Piece& piece : first->pieces) {
+    const Layout& layout = piece.array->layout();
+    if (layout.address.path == around.group.address.path) continue;
+    const Node root = open_node({layout.address.path});
+    const ReadOptions options;
+    Notices unsaid;
+    Opening opening{options, unsaid};
+    auto source =
+        surroundings_of(root, layout.address.dataset, follow(root, layout.address.dataset), opening);
+    if (!source.detector || (around.detector && source.detector->address == around.detector->address))
+      continue;
+    modules.push_back({std::move(*source.detector), layout.frame_shape(),
+                       piece.window.value_or(Window{contents.shape}), true});
   }
-
-  static Vector vector_attribute(const Node& node, const char* name) {
-    const std::vector<double> values = h5::numbers_attribute(node.object, name);
-    return values.size() == 3 ? Vector{values[0], values[1], values[2]} : Vector{};
-  }
-
-  void check_direction(const char* path, const Vector& usual) {
-    const auto node = try_follow(detector_, path);
-    const Vector found = node ? vector_attribute(*node, "vector") : Vector{};
-    if (found != Vector{} &&
-        std::hypot(found[0] - usual[0], found[1] - usual[1], found[2] - usual[2]) > 1e-6) {
-      geometry_.unusable = "the detector is turned or tilted";
-    }
-  }
-
-  /// Adds up the chain of `depends_on`.
-  std::optional<Vector> first_pixel_position() {
-    auto node = try_follow(detector_, "module/module_offset");
-    const bool starts_at_pixel = node.has_value();
-    if (const auto path = string_at(detector_, "depends_on"); !node && path)
-      node = try_follow(detector_, *path);
-    Vector position{};
-    for (Index depth = 0; node && node->is_dataset() && depth < limits::link_depth; ++depth) {
-      const double value = h5::number_at(node->object, ".").value_or(0);
-      if (h5::string_attribute(node->object, "transformation_type") == "rotation") {
-        if (std::abs(value) > 1e-6) geometry_.unusable = swung;
-      } else {
-        const double unit = metres_per_unit(*node, "units", 1);
-        const Vector along = vector_attribute(*node, "vector");
-        const Vector offset = vector_attribute(*node, "offset");
-        for (std::size_t i = 0; i < 3; ++i)
-          position[i] += value * unit * along[i] + offset[i] * metres_per_unit(*node, "offset_units", unit);
-      }
-      const std::string next = h5::string_attribute(node->object, "depends_on").value_or(".");
-      if (next == ".") return starts_at_pixel ? std::optional(position) : std::nullopt;
-      node =
-          try_follow(detector_, next.starts_with('/') ? next : parent_of(node->address.dataset) + "/" + next);
-    }
-    return std::nullopt;
-  }
-
-  const Node& entry_;
-  const Node& detector_;
-  MasterGeometry geometry_;
-};
+  return modules;
+}
 
 }  // namespace
 
-Surroundings surroundings_of(const Node& root, const std::string& path, const Node& frames) {
-  Surroundings around{follow(root, frames.is_group() ? path : parent_of(path)), std::nullopt, std::nullopt};
-  auto entry = try_follow(root, path.substr(0, path.find('/', path.find_first_not_of('/'))));
-  if (entry && entry->is_group()) {
-    around.detector = detector_of(*entry, frames);
-    around.entry = std::move(entry);
+void read_pixel_facts(const Surroundings& around, const std::string& channel, Opening& opening,
+                      Contents& contents) {
+  DeclaredInvalid& invalid = contents.metadata.invalid;
+  for (const Module& module : modules_of(around, contents)) {
+    read_invalid(module.detector, channel, opening, invalid);
+    if (opening.options.frames_only) continue;
+    read_masks(module, channel, opening, contents);
+    read_flat_state(module.detector, channel, contents.metadata);
   }
-  return around;
-}
-
-void read_detector(const Surroundings& around, FrameShape shape, const std::string& channel, Opening& opening,
-                   Metadata& metadata) {
-  if (!around.detector || !around.entry) return;
-  const Node& detector = *around.detector;
-  read_masks(detector, shape, channel, opening, metadata);
-  metadata.geometry = GeometryReader(*around.entry, detector).read();
-  for (const std::string& flag :
-       {std::string("flatfield_correction_applied"), std::string("flatfield_applied")}) {
-    metadata.flat_applied |= number_at(detector, flag).value_or(0) != 0;
+  for (const Segment& segment : contents.segments) {
+    for (const Piece& piece : segment.pieces) {
+      const PixelType stored = piece.array->layout().type;
+      if (stored != segment.type.value_or(stored) && std::ranges::count(invalid.stored_types, stored) == 0)
+        invalid.stored_types.push_back(stored);
+    }
   }
 }
 

@@ -1,37 +1,34 @@
+// Which dataset holds the frames. What the file declares goes before any guess.
 #include "io/formats/hdf5/discover.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "io/formats/hdf5/dataset.hpp"
 #include "io/formats/inputs.hpp"
+#include "io/formats/parts/choose.hpp"
 
 namespace ringfold::io::hdf5 {
 namespace {
 
+using Role = FoundArray::Role;
+
 std::string below(const std::string& path, const std::string& link) {
   return link.starts_with('/') ? link : (path.ends_with('/') ? path : path + "/") + link;
 }
+
+std::string entry_of(const std::string& path) { return path.substr(0, path.find('/', 1)); }
 
 /// 0 unless the node is a dataset of numbers.
 Index rank_of(const Node& node) {
   return node.is_dataset() && pixel_type_of(node.object) ? std::ssize(h5::shape_of(node.object)) : 0;
 }
 
-/// The same for every hard link to one object.
-std::string identity_of(const Node& node) {
-#if H5_VERSION_GE(1, 12, 0)
-  H5O_info2_t info{};
-  h5::check(H5Oget_info3(node.object, &info, H5O_INFO_BASIC), "{}", node.name());
-  const std::string place(reinterpret_cast<const char*>(&info.token), sizeof info.token);
-#else
-  H5O_info_t info{};
-  h5::check(H5Oget_info2(node.object, &info, H5O_INFO_BASIC), "{}", node.name());
-  const std::string place = std::to_string(info.addr);
-#endif
-  return node.address.path + "::" + place;
+bool holds_spectra(const Node& node) {
+  const std::string kind = h5::string_attribute(node.object, "interpretation").value_or("");
+  return kind == "spectrum" || kind == "scalar" || kind == "vertex";
 }
 
 /// BLISS names its scans 1.1, 2.1, ..., and its `default` only points at the latest.
@@ -40,12 +37,21 @@ bool is_scan_name(const std::string& name) {
   return parts.size() == 2 && to_integer(parts[0]) && to_integer(parts[1]);
 }
 
+/// Lists of lit pixels, as pyFAI, HEXRD, ImageD11, SciPy and NXevent_data store them.
+bool is_sparse(const std::vector<std::string>& names) {
+  const auto has = [&](const char* name) { return std::ranges::count(names, name) > 0; };
+  return has("frame_ptr") || (has("indices") && (has("frame_ids") || has("indptr"))) ||
+         (has("nnz") && has("row")) || (has("event_id") && has("event_time_offset"));
+}
+
 /// Follows NeXus's `default` attributes to a group's `signal`. A master's signal is only its first file.
-std::optional<std::string> default_frames(const Node& root, std::string path) {
+std::optional<std::string> signal_from(const Node& root, std::string path) {
+  bool is_spectra = false;
   for (Index depth = 0; depth < limits::link_depth; ++depth) {
     const auto node = try_follow(root, path);
     if (!node) return std::nullopt;
-    if (rank_of(*node) >= 3 || has_linked_frames(*node)) return path;
+    is_spectra |= holds_spectra(*node);
+    if (has_linked_frames(*node) || (rank_of(*node) >= 2 && !is_spectra)) return path;
     auto next = h5::string_attribute(node->object, "signal");
     if (!next) next = h5::string_attribute(node->object, "default");
     if (!next || !node->is_group() || is_scan_name(*next)) return std::nullopt;
@@ -54,88 +60,198 @@ std::optional<std::string> default_frames(const Node& root, std::string path) {
   return std::nullopt;
 }
 
-std::optional<std::string> conventional_frames(const Node& root) {
-  const auto entries = h5::children(root.object);
-  if (std::count_if(entries.begin(), entries.end(),
-                    [](const std::string& name) { return name.starts_with("entry"); }) > 1) {
-    return std::nullopt;
+/// The signals of the group `start`, the surest first.
+std::vector<std::string> signals_of(const Node& root, const std::string& start) {
+  std::vector<std::string> places{start};
+  const auto is_entry = [](const std::string& name) { return name.starts_with("entry"); };
+  if (start == "/" && std::ranges::count_if(h5::children(root.object), is_entry) == 1)
+    places.insert(places.end(), {"/entry/data", "/entry/data/data", "/entry_0000/measurement/data"});
+  std::vector<std::string> signals;
+  for (const std::string& place : places) {
+    if (const auto path = signal_from(root, place)) signals.push_back(*path);
   }
-  for (const char* start : {"/entry/data", "/entry/data/data", "/entry_0000/measurement/data"}) {
-    if (auto path = default_frames(root, start)) return path;
-  }
-  return std::nullopt;
+  return signals;
 }
 
-struct Search {
-  std::vector<std::pair<std::string, std::string>> stacks;  ///< Path and shape.
-  std::vector<std::pair<std::string, std::string>> images;
-  std::vector<std::string> failures;
-  std::set<std::string> seen;
+/// What a group says of its member `name`.
+Role role_in(const Node& group, const std::string& name, const Node& dataset) {
+  if (holds_spectra(dataset) || holds_spectra(group)) return Role::other;
+  const auto signal = h5::string_attribute(group.object, "signal");
+  const bool is_signal = signal == name || h5::number_attribute(dataset.object, "signal") == 1 ||
+                         h5::string_attribute(dataset.object, "signal") == "1";
+  const std::string place = group.address.dataset;
+  const bool is_data =
+      name == "data" && (group.has_class("NXdetector") || (group.has_class("NXdata") && !signal) ||
+                         place.starts_with("/exchange") || place.ends_with("/data_1"));
+  if (!is_signal && !is_data) return Role::unknown;
+  return is_named_as_correction(below(place, name)) ? Role::other : Role::data;
+}
 
-  void visit(const Node& node, const std::string& path, Index depth) {
-    if (depth > 4 * limits::link_depth || !seen.insert(identity_of(node)).second) return;
-    if (has_linked_frames(node)) {
-      stacks.emplace_back(path, "linked data files");
-    } else if (node.is_group()) {
-      visit_children(node, path, depth);
-    } else if (const Index rank = rank_of(node); rank >= 2) {
-      std::vector<std::string> extents;
-      for (const Index extent : h5::shape_of(node.object)) extents.push_back(std::to_string(extent));
-      (rank > 2 ? stacks : images).emplace_back(path, join(extents, " x "));
-    }
+/// Every array under a group, each once however many links lead to it.
+class Search {
+ public:
+  Search(const Node& group, const std::string& path) { visit_group(group, path, 0); }
+
+  std::vector<FoundArray> arrays;
+  std::vector<std::string> failures;
+  std::string sparse;  ///< A group of sparse frames.
+
+  FoundArray* find(const Node& node) {
+    const auto known = places_.find(node.identity());
+    return known == places_.end() ? nullptr : &arrays[known->second];
   }
 
-  void visit_children(const Node& group, const std::string& path, Index depth) {
+ private:
+  void add(const Node& node, FoundArray array) {
+    if (FoundArray* known = find(node)) {
+      known->role = std::max(known->role, array.role);
+      return;
+    }
+    places_[node.identity()] = arrays.size();
+    arrays.push_back(std::move(array));
+  }
+
+  void visit_group(const Node& group, const std::string& path, Index depth) {
+    if (depth > 4 * limits::link_depth || !groups_.insert(group.identity()).second) return;
+    if (has_linked_frames(group)) return add(group, {path, {0, 0, 0}, Role::data});
     std::vector<std::string> names = h5::children(group.object);
-    std::sort(names.begin(), names.end(), natural_less);
-    std::stable_partition(names.begin(), names.end(),
-                          [](const std::string& name) { return name == "measurement" || name == "data"; });
+    if (is_sparse(names)) {
+      sparse = path;
+      return;
+    }
+    std::ranges::sort(names, natural_less);
+    std::ranges::stable_partition(names,
+                                  [](const auto& name) { return name == "measurement" || name == "data"; });
     for (const std::string& name : names) {
       const bool describes_frames =
           name == "detectorSpecific" || name.ends_with("_channel") || name == "original_metadata";
       if (describes_frames || name.starts_with("positioners")) continue;
       try {
-        visit(follow(group, name), below(path, name), depth + 1);
+        const Node child = follow(group, name);
+        if (child.is_group()) visit_group(child, below(path, name), depth + 1);
+        if (rank_of(child) >= 2)
+          add(child, {below(path, name), h5::shape_of(child.object), role_in(group, name, child)});
       } catch (const Error& error) {
         failures.emplace_back(error.what());
       }
     }
   }
+
+  std::set<std::string> groups_;
+  std::map<std::string, std::size_t> places_;
 };
 
-[[noreturn]] void refuse_choice(const std::string& file,
-                                const std::vector<std::pair<std::string, std::string>>& candidates) {
-  constexpr std::size_t most_shown = 20;
-  std::string list;
-  for (std::size_t i = 0; i < std::min(candidates.size(), most_shown); ++i)
-    list += fmt::format("\n  {}::{}  ({})", file, candidates[i].first, candidates[i].second);
-  if (candidates.size() > most_shown) list += fmt::format("\n  and {} more", candidates.size() - most_shown);
-  throw Refused("{} holds {} datasets that could be the frames; name one:{}", file, candidates.size(), list);
+/// A file's `default` names one entry. Lima sets it to the latest of a series, which is no choice at all.
+void check_other_entries(const Node& root, const std::string& path, Opening& opening) {
+  constexpr std::size_t most_named = 20;
+  std::vector<std::string> names = h5::children(root.object);
+  if (names.size() == 1) return;
+  std::ranges::sort(names, natural_less);
+  const Node chosen = follow(root, path);
+  std::vector<FoundArray> others;
+  for (const std::string& name : names) {
+    const auto entry = "/" + name == entry_of(path) ? std::nullopt : try_follow(root, name);
+    if (!entry || !entry->is_group() || !(entry->has_class("NXentry") || name.starts_with("entry"))) continue;
+    Search search(*entry, "/" + name);
+    if (search.find(chosen) != nullptr) continue;
+    const auto frames = std::ranges::find_if(search.arrays, [](const FoundArray& array) {
+      return array.role == Role::data ||
+             (array.role == Role::unknown && array.shape.size() > 2 && !is_named_as_correction(array.name));
+    });
+    if (frames != search.arrays.end()) others.push_back(*frames);
+    if (others.size() == most_named) break;
+  }
+  if (others.empty()) return;
+  const std::string& file = root.address.path;
+  if (is_lima_entry(entry_of(path)) && is_lima_entry(entry_of(others.front().name))) {
+    others.push_back({path, chosen.is_dataset() ? h5::shape_of(chosen.object) : std::vector<Index>(3)});
+    throw Refused("{} holds frames in several entries; name one, or several to join them:{}", file,
+                  list_addresses(file, others));
+  }
+  opening.notices.push_back(fmt::format("using {}::{}, the file's default; other entries hold frames too:{}",
+                                        file, path, list_addresses(file, others)));
+}
+
+Node follow_or_list(const Node& root, const std::string& path) {
+  try {
+    return follow(root, path);
+  } catch (const NoSuchLink& error) {
+    const Search search(root, "/");
+    if (search.arrays.empty()) throw;
+    throw Refused("{}\nThese have two axes or more:{}", error.what(),
+                  list_addresses(root.address.path, search.arrays));
+  }
+}
+
+/// A declaration chooses within one entry, never between entries.
+void keep_entries_equal(std::vector<FoundArray>& arrays) {
+  std::set<std::string> declaring;
+  for (const FoundArray& array : arrays) {
+    if (array.role == Role::data) declaring.insert(entry_of(array.name));
+  }
+  for (FoundArray& array : arrays) {
+    const std::string entry = entry_of(array.name);
+    const bool is_entry = entry.starts_with("/entry") || is_scan_name(entry);
+    if (is_entry && !declaring.empty() && !declaring.contains(entry) && array.role == Role::unknown &&
+        array.shape.size() > 2 && !is_named_as_correction(array.name))
+      array.role = Role::data;
+  }
 }
 
 }  // namespace
 
-std::string find_frames(const Node& root, const std::string& given, Notices& notices) {
+std::string find_frames(const Node& root, const std::string& given, Opening& opening) {
   std::string start = below("/", given);
-  const Node node = follow(root, start);
+  const Node node = follow_or_list(root, start);
   if (!node.is_group()) return start;
-  if (auto path = default_frames(root, start)) return *path;
-  if (auto path = start == "/" ? conventional_frames(root) : std::nullopt) return *path;
 
-  Search search;
-  search.visit(node, start, 0);
+  std::vector<std::string> signals = signals_of(root, start);
+  const auto is_correction = [&](const std::string& path) {
+    return !opening.options.frames_only &&
+           is_named_as_correction(path.starts_with(start) ? path.substr(start.size()) : path);
+  };
+  if (!signals.empty() && is_correction(signals.front()))
+    opening.revisions.push_back(fmt::format("{} is not taken for the frames", signals.front()));
+  std::erase_if(signals, is_correction);
+  // A signal with two axes may be a map or a table, so it has to stand against the other datasets.
+  for (const std::string& path : signals) {
+    if (rank_of(follow(root, path)) == 2) continue;
+    if (start == "/") check_other_entries(root, path, opening);
+    return path;
+  }
+
+  Search search(node, start);
   const std::string& file = root.address.path;
-  // What cannot be opened may be the frames, and an image beside them only their mask.
-  if (search.stacks.empty() && !search.failures.empty()) throw Refused(search.failures.front());
-  const auto& candidates = search.stacks.empty() ? search.images : search.stacks;
-  if (candidates.empty())
+  FoundArray* signal = signals.empty() ? nullptr : search.find(follow(root, signals.front()));
+  if (signal != nullptr) signal->role = Role::signal;
+  keep_entries_equal(search.arrays);
+  const auto is_frames = [](const FoundArray& array) {
+    return array.role >= Role::data ||
+           (array.role == Role::unknown && array.shape.size() > 2 && !is_named_as_correction(array.name));
+  };
+  if (std::ranges::none_of(search.arrays, is_frames)) {
+    if (!search.sparse.empty()) {
+      throw Refused(
+          "{}::{} holds sparse frames, which are lists of lit pixels; write them out as images first, with "
+          "the "
+          "program that made them (densify-Bragg for pyFAI's)",
+          file, search.sparse);
+    }
+    // What cannot be opened may be the frames, and an image beside them only their mask.
+    if (!search.failures.empty()) throw Refused(search.failures.front());
+  }
+  if (search.arrays.empty()) {
     throw Refused("{} holds no numeric dataset of two axes or more under {}; check that it is the right file",
                   file, start);
-  if (candidates.size() > 1) refuse_choice(file, candidates);
-  if (!search.failures.empty())
-    notices.push_back(fmt::format("using {}::{}; another part of the file cannot be read: {}", file,
-                                  candidates.front().first, search.failures.front()));
-  return candidates.front().first;
+  }
+  const FoundArray chosen =
+      choose_array(file, search.arrays, opening.options, opening.notices, opening.revisions);
+  if (start == "/" && chosen.role == Role::signal) check_other_entries(root, chosen.name, opening);
+  if (!search.failures.empty()) {
+    opening.notices.push_back(fmt::format("using {}::{}; another part of the file cannot be read: {}", file,
+                                          chosen.name, search.failures.front()));
+  }
+  return chosen.name;
 }
 
 }  // namespace ringfold::io::hdf5

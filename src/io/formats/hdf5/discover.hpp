@@ -1,11 +1,12 @@
 #pragma once
 
-#include "io/formats/hdf5/node.hpp"
+#include "io/formats/hdf5/dataset.hpp"
 
 namespace ringfold::io::hdf5 {
 
 /// The path from `root` to the frames: a dataset, or a Dectris master's group of links. `given` is what the
-/// user named, if anything; a group is searched. Throws Refused unless there is exactly one answer.
-std::string find_frames(const Node& root, const std::string& given, Notices& notices);
+/// user named, if anything; a group, such as one entry, is searched. Throws Refused unless there is one
+/// answer.
+std::string find_frames(const Node& root, const std::string& given, Opening& opening);
 
 }  // namespace ringfold::io::hdf5

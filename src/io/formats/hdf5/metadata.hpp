@@ -9,14 +9,22 @@ namespace ringfold::io::hdf5 {
 struct Surroundings {
   Node group;  ///< That holds the frames, or the links to them.
   std::optional<Node> entry;
-  std::optional<Node> detector;
+  std::optional<Node> detector;  ///< The one that recorded these frames.
 };
 
-Surroundings surroundings_of(const Node& root, const std::string& path, const Node& frames);
+Surroundings surroundings_of(const Node& root, const std::string& path, const Node& frames, Opening& opening);
 
-/// The mask, geometry and flat-field flag of a Dectris or NXmx master. `channel` may be empty.
-void read_detector(const Surroundings& around, FrameShape shape, const std::string& channel, Opening& opening,
-                   Metadata& metadata);
+/// The invalid values, and unless only frames are wanted the mask and the state of the flat field. They come
+/// from the frames' detector, and from the detector in the file where they are stored. `channel` may be
+/// empty.
+void read_pixel_facts(const Surroundings& around, const std::string& channel, Opening& opening,
+                      Contents& contents);
+
+/// Nothing if the detector has no pixel size.
+std::optional<MasterGeometry> read_geometry(const Surroundings& around);
+
+/// Why the last two axes of `dataset` are not rows and columns; empty if nothing says so.
+std::string doubt_about_axes(const Surroundings& around, const Node& dataset);
 
 /// The scan's shape and motors. `scan_axes` are the dataset's axes before rows and columns.
 void read_scan(const Surroundings& around, const std::vector<Index>& scan_axes, Opening& opening,

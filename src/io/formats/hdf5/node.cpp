@@ -5,6 +5,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "io/formats/hdf5/probe.hpp"
+#include "io/formats/parts/choose.hpp"
 
 namespace ringfold::io::hdf5 {
 namespace {
@@ -27,11 +28,12 @@ std::string path_below(const Node& group, const std::string& link) {
 std::optional<Address> target_of(const Node& group, const std::string& link) {
   H5L_info_t info{};
   if (!group.is_group() || H5Lget_info(group.object, link.c_str(), &info, H5P_DEFAULT) < 0) {
-    std::vector<std::string> names;
-    if (group.is_group() && !state_of(group.object).is_truncated()) names = h5::children(group.object);
+    const std::string problem = "there is no " + path_below(group, link);
+    if (!group.is_group() || state_of(group.object).is_truncated()) refuse(group, problem);
+    const std::vector<std::string> names = h5::children(group.object);
     const std::string hint = suggestion(link, names);
-    refuse(group, fmt::format("there is no {}{}", path_below(group, link),
-                              hint.empty() ? "; `h5ls -r` lists what the file holds" : hint));
+    throw NoSuchLink("{}: {} ({} holds {}){}", group.address.path, problem, group.address.dataset,
+                     list_arrays(names), hint.empty() ? "; check the name" : hint);
   }
   if (info.type == H5L_TYPE_HARD) return std::nullopt;
   std::string value(info.u.val_size, '\0');
@@ -79,6 +81,30 @@ Node walk(const Node& from, const std::string& path, Index& links_followed) {
 
 }  // namespace
 
+bool Node::has_class(const char* nexus_class) const {
+  return is_group() && h5::string_attribute(object, "NX_class") == nexus_class;
+}
+
+bool Node::has(const std::string& path) const {
+  const auto slash = path.rfind('/');
+  if (slash == std::string::npos) return is_group() && H5Lexists(object, path.c_str(), H5P_DEFAULT) > 0;
+  const auto group = try_follow(*this, path.substr(0, slash + 1));
+  return group && group->has(path.substr(slash + 1));
+}
+
+std::string Node::identity() const {
+#if H5_VERSION_GE(1, 12, 0)
+  H5O_info2_t info{};
+  h5::check(H5Oget_info3(object, &info, H5O_INFO_BASIC), "{}", name());
+  const std::string place(reinterpret_cast<const char*>(&info.token), sizeof info.token);
+#else
+  H5O_info_t info{};
+  h5::check(H5Oget_info2(object, &info, H5O_INFO_BASIC), "{}", name());
+  const std::string place = std::to_string(info.addr);
+#endif
+  return address.path + "::" + place;
+}
+
 TooDeep::TooDeep(const std::string& name)
     : Refused(
           "{} lies behind more than the limit of {} links or virtual datasets, which probably form a circle; "
@@ -93,6 +119,9 @@ Node follow(const Node& from, const std::string& path) {
 }
 
 std::optional<Node> try_follow(const Node& from, const std::string& path) {
+  // Most of what is tried is absent, and wording that takes longer than finding it out.
+  const std::string first = path.substr(0, path.find('/'));
+  if (!first.empty() && first != "." && !from.has(first)) return std::nullopt;
   try {
     return follow(from, path);
   } catch (const Error&) {
@@ -123,10 +152,19 @@ std::string find_file(const std::string& name, const std::string& referrer) {
   const fs::path expected = folder / name;  // An absolute name stays as it is.
   if (fs::exists(expected, error)) return expected;
   // The files may have been moved together, or the referrer may be a symbolic link into their folder.
-  const fs::path other = fs::path(name).is_absolute() ? folder / fs::path(name).filename()
-                                                      : fs::canonical(referrer, error).parent_path() / name;
-  if (fs::exists(other, error) && !fs::equivalent(other, referrer, error)) return other;
+  if (!fs::path(name).is_absolute()) {
+    const fs::path other = fs::canonical(referrer, error).parent_path() / name;
+    return fs::exists(other, error) && !fs::equivalent(other, referrer, error) ? other : expected;
+  }
+  for (auto slash = name.find('/'); slash != std::string::npos; slash = name.find('/', slash + 1)) {
+    const fs::path other = folder / name.substr(slash + 1);
+    if (fs::is_regular_file(other, error) && !fs::equivalent(other, referrer, error)) return other;
+  }
   return expected;
+}
+
+bool is_lima_entry(const std::string& path) {
+  return path.size() == 11 && path.starts_with("/entry_") && to_integer(path.substr(7));
 }
 
 std::string parent_of(const std::string& path) {

@@ -14,6 +14,17 @@ struct Node {
   bool is_group() const { return h5::is_group(object); }
   bool is_dataset() const { return h5::is_dataset(object); }
   std::string name() const { return address.text(); }
+  bool has_class(const char* nexus_class) const;
+  /// Whether a link of this name or path exists, dangling or not.
+  bool has(const std::string& path) const;
+  /// The same for every link to one object.
+  std::string identity() const;
+};
+
+/// A name on the path is wrong.
+class NoSuchLink : public Refused {
+ public:
+  using Refused::Refused;
 };
 
 /// Links or virtual datasets lead round in a circle. Unlike a missing file, this refuses the whole input.
@@ -33,9 +44,12 @@ std::optional<std::string> string_at(const Node& from, const std::string& path);
 /// The file that a group's link leads to, if it is an external link.
 std::optional<std::string> linked_file(const Node& group, const std::string& link);
 
-/// Where the file `name`, as `referrer` spells it, is: a relative name, or an absolute one that no longer
-/// exists, is looked for beside the referrer.
+/// Where the file `name`, as `referrer` spells it, is: a relative name is looked for from the referrer's
+/// folder, and so is the longest tail of an absolute one that no longer exists.
 std::string find_file(const std::string& name, const std::string& referrer);
+
+/// Lima numbers its entries: /entry_0000, /entry_0001, ...
+bool is_lima_entry(const std::string& path);
 
 /// "/" for what lies at the top.
 std::string parent_of(const std::string& path);

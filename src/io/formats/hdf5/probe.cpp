@@ -47,7 +47,7 @@ H5FD_t* open_file(const char* name, unsigned /*flags*/, hid_t /*access*/, haddr_
     auto opened = std::make_unique<ProbedFile>();
     opened->file = File(name);
     const auto superblock = find_superblock(opened->file);
-    if (!superblock) throw Failed("{} is empty, or not an HDF5 file", name);
+    if (!superblock) throw Failed("{} is {}", name, opened->file.size() == 0 ? "empty" : "not an HDF5 file");
     opened->state = {opened->file.size(), 0, has_writer(opened->file, *superblock)};
     return opened.release();
   } catch (const std::exception& error) {

@@ -243,7 +243,7 @@ class Resolver {
 
     const h5::Handle creation = h5::own(H5Dget_create_plist(dataset.object), "{}", dataset.name());
     if (H5Pget_layout(creation) != H5D_VIRTUAL) {
-      append(frames.segments, {frames.count(), {{array_of(dataset, opening_)}}});
+      frames.segments = stored_frames(dataset, opening_);
       return frames;
     }
     opening_.files.push_back(dataset.address.path);

@@ -100,26 +100,28 @@ const ZipMember& member_named(const ZipDirectory& directory, const Address& addr
                 list_arrays(array_names(directory)));
 }
 
-/// A stack of frames goes before a single image, such as a mask saved beside it.
-std::string find_frames(const SharedFile& file, const ZipDirectory& directory) {
-  const std::vector<std::string> names = array_names(directory);
-  if (names.size() == 1) return names.front();
-  std::vector<std::string> stacks;
-  std::vector<std::string> images;
-  for (const std::string& name : names) {
+std::vector<FoundArray> arrays_in(const SharedFile& file, const ZipDirectory& directory) {
+  std::vector<FoundArray> arrays;
+  for (const std::string& name : array_names(directory)) {
     const Address address{file->path(), name};
     const NpyPlace place = place_of(file, member_named(directory, address));
-    const std::size_t axes = read_header(file, place, address.text()).header.shape.size();
-    if (axes >= 2) (axes == 2 ? images : stacks).push_back(name);
+    std::vector<Index> shape = read_header(file, place, address.text()).header.shape;
+    if (shape.size() >= 2) arrays.push_back(named_array(name, std::move(shape)));
   }
-  return choose_array(file->path(), stacks.empty() ? images : stacks);
+  return arrays;
 }
 
 Contents open_npz(const Address& given, const ReadOptions& options, Notices& notices) {
   const auto file = open_unpacked(given.path);
   const ZipDirectory directory = read_zip_directory(*file);
-  const Address address{given.path, given.dataset.empty() ? find_frames(file, directory) : given.dataset};
-  return open_array("NPZ", address, file, place_of(file, member_named(directory, address)), options, notices);
+  Address address = given;
+  std::vector<std::string> revisions;
+  if (given.dataset.empty())
+    address.dataset = choose_array(given.path, arrays_in(file, directory), options, notices, revisions).name;
+  Contents contents =
+      open_array("NPZ", address, file, place_of(file, member_named(directory, address)), options, notices);
+  contents.metadata.revisions = std::move(revisions);
+  return contents;
 }
 
 }  // namespace

@@ -30,8 +30,7 @@ std::optional<Node> read_node(ZarrStore& store, const std::string& name) {
 }
 
 struct Arrays {
-  std::vector<std::string> stacks;
-  std::vector<std::string> images;
+  std::vector<FoundArray> arrays;
   Index visited = 0;
 };
 
@@ -40,7 +39,7 @@ void find_arrays(ZarrStore& store, const std::string& path, const std::string& n
   limits::check(++found.visited, most_nodes, path + ": the groups and arrays");
   const auto node = read_node(store, name);
   if (const auto axes = node ? zarr_axes(node->json, {path, name}) : std::nullopt) {
-    if (*axes >= 2) (*axes == 2 ? found.images : found.stacks).push_back(name);
+    if (*axes >= 2) found.arrays.push_back(named_array(name, std::vector<Index>(*axes)));
     return;
   }
   if (!node && !store.text(prefix_of(name) + ".zgroup")) return;
@@ -53,7 +52,8 @@ void find_arrays(ZarrStore& store, const std::string& path, const std::string& n
 }
 
 /// The array that the address names, or the frames in the group that it names.
-std::string find_frames(ZarrStore& store, const Address& address) {
+std::string find_frames(ZarrStore& store, const Address& address, const ReadOptions& options,
+                        Notices& notices, std::vector<std::string>& revisions) {
   std::vector<std::string> steps = split(address.dataset, '/');
   std::erase(steps, "");
   std::string start = join(steps, "/");
@@ -62,18 +62,18 @@ std::string find_frames(ZarrStore& store, const Address& address) {
 
   Arrays found;
   find_arrays(store, address.path, start, found);
-  if (!start.empty() && found.stacks.empty() && found.images.empty()) {
+  if (!start.empty() && found.arrays.empty()) {
     find_arrays(store, address.path, "", found);
-    found.stacks.insert(found.stacks.end(), found.images.begin(), found.images.end());
-    throw Refused("{} has no array {}; it holds {}", address.path, in_quotes(start),
-                  list_arrays(found.stacks));
+    throw Refused("{} has no array {}; it holds:{}", address.path, in_quotes(start),
+                  list_addresses(address.path, found.arrays));
   }
-  return choose_array(address.path, found.stacks.empty() ? found.images : found.stacks);
+  return choose_array(address.path, found.arrays, options, notices, revisions).name;
 }
 
-Contents open_zarr(const Address& given, const ReadOptions&, Notices&) {
+Contents open_zarr(const Address& given, const ReadOptions& options, Notices& notices) {
   const auto store = open_zarr_store(given.path);
-  const std::string name = find_frames(*store, given);
+  std::vector<std::string> revisions;
+  const std::string name = find_frames(*store, given, options, notices, revisions);
   const Address address{given.path, name.empty() ? name : "/" + name};
   const Node node = read_node(*store, name).value_or(Node{});
   ZarrMetadata metadata = parse_zarr_metadata(node.json, address);
@@ -85,6 +85,7 @@ Contents open_zarr(const Address& given, const ReadOptions&, Notices&) {
   Contents contents = contents_of(format, std::move(array));
   if (std::string file = store->place(node.key).file; !file.empty())
     contents.other_files.push_back(std::move(file));
+  contents.metadata.revisions = std::move(revisions);
   store->rest();
   return contents;
 }
