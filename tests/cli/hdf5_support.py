@@ -104,3 +104,15 @@ def overwrite(path, offset, data):
     with open(path, "r+b") as file:
         file.seek(offset)
         file.write(data)
+
+
+def write_tree(path, tree):
+    """Each key is a path, and its value a dataset or a link; after "@" it is an object's attributes."""
+    with h5py.File(path, "w") as file:
+        for name, value in tree.items():
+            if not name.startswith("@"):
+                file[name] = value
+        for name, attributes in tree.items():
+            if name.startswith("@"):
+                (file[name[1:]] if name[1:] in file else file.create_group(name[1:])).attrs.update(attributes)
+    return Path(path)

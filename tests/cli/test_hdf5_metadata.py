@@ -14,6 +14,8 @@ from hdf5_support import (
     numbered_frames,
     patterns_of,
     write_master,
+    write_tree,
+    write_virtual,
 )
 
 DETECTOR = "entry/instrument/detector/"
@@ -160,3 +162,81 @@ def test_a_pixel_mask_that_cannot_be_used_is_said(tmp_path):
         with h5py.File(path, "a") as file:
             file[DETECTOR + "pixel_mask"] = mask
         assert "pixel_mask is NOT applied" in integrate(tmp_path, path)[1]
+
+
+def camera(name, **fields):
+    group = f"entry/instrument/{name}"
+    return {f"@{group}": {"NX_class": "NXdetector"}} | {
+        f"{group}/{key}": value for key, value in fields.items()
+    }
+
+
+def first_pixels(count):
+    return (np.arange(SHAPE[0] * SHAPE[1]).reshape(SHAPE) < count).astype("u4")
+
+
+def test_frames_get_the_mask_and_geometry_of_their_own_detector(tmp_path):
+    tree = {}
+    for number, name in enumerate(["detector", "waxs", "side"], 1):
+        sizes = {"x_pixel_size": 1e-4, "y_pixel_size": 1e-4, "distance": number / 10}
+        tree |= camera(name, pixel_mask=first_pixels(number), **sizes)
+    link = h5py.ExternalLink(write_stack(tmp_path / "w.h5", numbered_frames()).name, "/entry/data/data")
+    tree |= {
+        "entry/instrument/waxs/data": link,
+        "entry/data/data": link,
+        "entry/side/data": numbered_frames(),
+    }
+    path = write_tree(tmp_path / "a.nxs", tree)
+    for address, number in {"/entry/data": 2, "/entry/instrument/waxs/data": 2, "/entry/side": 3}.items():
+        found = inspect(f"{path}::{address}")
+        assert (found["masked_pixels"], found["geometry"]["distance_m"]) == (number, number / 10)
+
+
+def test_the_masks_of_modules_behind_a_virtual_dataset(tmp_path):
+    shape = (6, *SHAPE)
+    for number in (1, 2):
+        module = camera("detector", pixel_mask=first_pixels(number))
+        write_tree(tmp_path / f"{number}.h5", module | {"entry/data/data": numbered_frames()})
+    mappings = [(np.s_[:, 37 * i : 37 * i + 37], f"{i + 1}.h5", shape, np.s_[:]) for i in (0, 1)]
+    assert inspect(write_virtual(tmp_path / "v.h5", (6, 74, 53), "u2", mappings))["masked_pixels"] == 3
+
+
+def placed(tmp_path, changes):
+    """The geometry of a detector whose chain puts the beam at column 30, row 40, and 0.12 m away."""
+    moves = {"transformation_type": "translation", "units": "mm"}
+    module = "entry/instrument/detector/panel/"
+    tree = camera(
+        "detector", data=numbered_frames(1), beam_center_x=5.0, beam_center_y=40.0, distance=0.3
+    ) | {
+        module + "fast_pixel_direction": 0.1,
+        f"@{module}fast_pixel_direction": moves | {"vector": [-1.0, 0, 0], "depends_on": "shift"},
+        module + "slow_pixel_direction": 0.1,
+        f"@{module}slow_pixel_direction": moves | {"vector": [0, -1.0, 0], "depends_on": "shift"},
+        module + "shift": 3.0,
+        f"@{module}shift": moves | {"vector": [1.0, 0, 0], "offset": [0, 4.0, 0], "depends_on": "/entry/z"},
+        "entry/z": 120.0,
+        "@entry/z": moves | {"vector": [0, 0, 1.0], "depends_on": "."},
+    }
+    return inspect(write_tree(tmp_path / "a.h5", tree | changes))["geometry"]
+
+
+def test_the_chain_overrules_the_plain_fields(tmp_path):
+    geometry = placed(tmp_path, {})
+    found = [geometry[key] for key in ("beam_center_column", "beam_center_row", "distance_m")]
+    assert found == pytest.approx([30, 40, 0.12]) and not geometry["unusable"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"entry/z": [120.0, 140.0]}, "changes from 120 to 140"),
+        ({"@entry/z": {"vector": [0, 0, 1.0]}}, "no units"),
+        ({"entry/z": -120.0}, "before the sample"),
+        ({"entry/instrument/detector/distance": 120.0}, "no units"),
+        ({"entry/instrument/detector/x_pixel_size": 100.0}, "no units"),
+        ({"entry/instrument/beam/incident_wavelength": 1e-10}, "no units"),
+        ({"entry/instrument/detector/second/fast_pixel_direction": 1e-4}, "several modules"),
+    ],
+)
+def test_geometry_that_cannot_be_believed(tmp_path, changes, words):
+    assert words in placed(tmp_path, changes)["unusable"]

@@ -74,11 +74,17 @@ std::string run_of(const std::string& path) { return path.substr(0, path.rfind('
 void drop_repeated_runs(std::vector<Opened>& opened, Notices& notices) {
   Sources sources;
   std::vector<bool> is_dropped(opened.size());
+  std::map<std::size_t, std::vector<std::pair<Index, Index>>> held;
+  const auto frames_of = [&](std::size_t i) -> const auto& {
+    if (!held.contains(i)) held[i] = sources.frames_of(opened[i]);
+    return held[i];
+  };
+  std::vector<std::pair<std::size_t, std::size_t>> overlapping;
   bool said = false;
   for (auto [kept, other] : sharing_pairs(opened, sources)) {
     if (is_dropped[kept] || is_dropped[other] || opened[kept].address == opened[other].address) continue;
-    const auto first = sources.frames_of(opened[kept]);
-    const auto second = sources.frames_of(opened[other]);
+    const auto& first = frames_of(kept);
+    const auto& second = frames_of(other);
     std::vector<std::pair<Index, Index>> shared;
     std::ranges::set_intersection(first, second, std::back_inserter(shared));
     if (shared.empty()) continue;
@@ -87,14 +93,21 @@ void drop_repeated_runs(std::vector<Opened>& opened, Notices& notices) {
       std::swap(kept, other);
     const std::string names = fmt::format("{} and {}", opened[kept].address.path, opened[other].address.path);
     const bool is_named = opened[kept].pattern < 0 || opened[kept].pattern != opened[other].pattern;
-    if (!is_named && shared.size() < std::min(first.size(), second.size()))
-      throw Refused("{} share some of their frames, which would count twice; name the files that you want",
-                    names);
+    if (!is_named && shared.size() < std::min(first.size(), second.size())) {
+      overlapping.emplace_back(kept, other);
+      continue;
+    }
     is_dropped[other] = !is_named;
     if (std::exchange(said, true)) continue;
     notices.push_back(fmt::format("{} lead to the same frames, so {}", names,
                                   is_named ? "these are read twice; name only one, or quote the pattern"
                                            : "only the first is read, and likewise for any other such pair"));
+  }
+  for (const auto& [one, other] : overlapping) {
+    if (is_dropped[one] || is_dropped[other]) continue;
+    throw Refused(
+        "{} and {} share some of their frames, which would count twice; name the files that you want",
+        opened[one].address.path, opened[other].address.path);
   }
   std::vector<Opened> rest;
   for (std::size_t i = 0; i < opened.size(); ++i) {

@@ -115,16 +115,14 @@ FoundArray choose_array(const std::string& path, const FoundArrays& arrays, cons
   if (arrays.size() == 1 && is_stack(first) && first.shape.back() > 3 && first.role != Role::other &&
       !is_named_as_correction(first.name))
     best = arrays;
-  if (options.frames_only) {
-    // This is a mask, a dark or a flat, so a stack of darks is no worse a choice than the frames beside it.
-    const FoundArrays darks = only(arrays, [](const FoundArray& array) {
-      return is_stack(array) && !is_table(array) && !could_be_frames(array);
+  if (best.empty() && options.frames_only) {
+    best = best_of(arrays);
+  } else if (!best.empty() && best.front().role != Role::signal &&
+             (options.frames_only || (best.front().role == Role::unknown && is_stack(best.front())))) {
+    // Names alone do not settle it between two stacks; and for a correction, the darks may be what is meant.
+    std::ranges::copy_if(arrays, std::back_inserter(best), [](const FoundArray& array) {
+      return is_stack(array) && !is_table(array) && array.role != Role::other && !could_be_frames(array);
     });
-    if (best.empty()) {
-      best = best_of(arrays);
-    } else if (best.front().role != Role::signal) {
-      best.insert(best.end(), darks.begin(), darks.end());
-    }
   }
   if (best.empty()) {
     throw Refused(

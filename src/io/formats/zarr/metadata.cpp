@@ -270,11 +270,11 @@ ZarrMetadata parse_zarr_metadata(std::string_view text, const Address& address) 
   });
 }
 
-std::optional<Index> zarr_axes(std::string_view text, const Address& address) {
-  return naming_errors(address, [&]() -> std::optional<Index> {
+std::optional<std::vector<Index>> zarr_shape(std::string_view text, const Address& address) {
+  return naming_errors(address, [&]() -> std::optional<std::vector<Index>> {
     const Json json = parse_json(text);
     if (json.value("node_type", "array") == "group") return std::nullopt;
-    return std::ssize(json.at("shape"));
+    return json.at("shape").get<std::vector<Index>>();
   });
 }
 

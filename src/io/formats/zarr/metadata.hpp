@@ -27,7 +27,7 @@ struct ZarrMetadata {
 /// Takes either version. Throws Refused.
 ZarrMetadata parse_zarr_metadata(std::string_view json, const Address& address);
 
-/// The number of axes; nothing for a group.
-std::optional<Index> zarr_axes(std::string_view json, const Address& address);
+/// The shape; nothing for a group.
+std::optional<std::vector<Index>> zarr_shape(std::string_view json, const Address& address);
 
 }  // namespace ringfold::io

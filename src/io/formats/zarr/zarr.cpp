@@ -38,8 +38,8 @@ void find_arrays(ZarrStore& store, const std::string& path, const std::string& n
   constexpr Index most_nodes = 100'000;  // Links can make a tree endless.
   limits::check(++found.visited, most_nodes, path + ": the groups and arrays");
   const auto node = read_node(store, name);
-  if (const auto axes = node ? zarr_axes(node->json, {path, name}) : std::nullopt) {
-    if (*axes >= 2) found.arrays.push_back(named_array(name, std::vector<Index>(*axes)));
+  if (const auto shape = node ? zarr_shape(node->json, {path, name}) : std::nullopt) {
+    if (shape->size() >= 2) found.arrays.push_back(named_array(name, *shape));
     return;
   }
   if (!node && !store.text(prefix_of(name) + ".zgroup")) return;
@@ -58,7 +58,7 @@ std::string find_frames(ZarrStore& store, const Address& address, const ReadOpti
   std::erase(steps, "");
   std::string start = join(steps, "/");
   const auto node = read_node(store, start);
-  if (node && zarr_axes(node->json, address)) return start;
+  if (node && zarr_shape(node->json, address)) return start;
 
   Arrays found;
   find_arrays(store, address.path, start, found);
