@@ -244,8 +244,11 @@ std::string find_frames(const Node& root, const std::string& given, Opening& ope
     throw Refused("{} holds no numeric dataset of two axes or more under {}; check that it is the right file",
                   file, start);
   }
-  const FoundArray chosen =
-      choose_array(file, search.arrays, opening.options, opening.notices, opening.revisions);
+  // Whoever names a group of darks means them.
+  ReadOptions options = opening.options;
+  const bool has_one_stack = search.arrays.size() == 1 && search.arrays.front().shape.size() > 2;
+  options.frames_only |= start != "/" && (has_one_stack || is_named_as_correction(start));
+  const FoundArray chosen = choose_array(file, search.arrays, options, opening.notices, opening.revisions);
   if (start == "/" && chosen.role == Role::signal) check_other_entries(root, chosen.name, opening);
   if (!search.failures.empty()) {
     opening.notices.push_back(fmt::format("using {}::{}; another part of the file cannot be read: {}", file,

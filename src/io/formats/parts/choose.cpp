@@ -130,6 +130,12 @@ FoundArray choose_array(const std::string& path, const FoundArrays& arrays, cons
         "what you want, name it:{}",
         path, list_addresses(path, arrays));
   }
+  if (best.size() > 1 && !best.front().name.starts_with('/')) {
+    std::vector<std::string> names;
+    for (const FoundArray& array : best) names.push_back(array.name);
+    throw Refused("{} holds several arrays that could be the frames: {}; name one, as in {}::NAME", path,
+                  list_arrays(names), path);
+  }
   if (best.size() > 1) {
     throw Refused("{} holds {} datasets that could be the frames; name one:{}", path, best.size(),
                   list_addresses(path, best));
