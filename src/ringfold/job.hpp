@@ -18,6 +18,7 @@ struct Input {
   std::string raw{};                 ///< For plain binary files: "<u2:512x512".
   std::string channel{};             ///< Of a Dectris threshold axis.
   bool open_every_file = false;      ///< Count the frames of each file of a long series.
+  bool keep_order = false;           ///< Take an @list in the order of its lines.
   ReadRoute route = ReadRoute::pread;
   std::optional<Index> memory_bytes{};  ///< Each rank's memory for decoded frames.
 

@@ -91,6 +91,8 @@ struct ValidPixels {
   std::optional<double> dummy{};
   double delta_dummy = 0;
   std::optional<Interval> range{};
+  bool detector_range = true;  ///< Leave out what the input or the detector model calls invalid.
+  bool flip_masks = false;     ///< The rows of the given masks are reversed, as in Dioptas's.
 
   bool operator==(const ValidPixels&) const = default;
 };

@@ -1,6 +1,9 @@
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
 #include "cli/options/options.hpp"
 
 namespace ringfold::cli {
@@ -31,13 +34,26 @@ std::vector<po::option> split_words(const Options& table, const std::vector<std:
   }
 }
 
+/// In `--radial-range 5 45`, the 45 would be taken for a file.
+void refuse_second_number(const Option& option, const std::string& value, const std::string& next) {
+  if (!to_number(value) || !to_number(next) || file_exists(next)) return;
+  const auto mark = option.value.find_first_of(":,");
+  throw Refused("--{} takes one word, {}, but {} is followed by {}; {}", option.long_name(), option.value,
+                value, next,
+                mark == std::string::npos ? "give one number"
+                                          : fmt::format("write {}{}{}", value, option.value[mark], next));
+}
+
 }  // namespace
 
 Arguments parse_arguments(const Options& table, const std::vector<std::string>& words) {
   Arguments arguments;
+  const Option* previous = nullptr;
   for (const auto& parsed : split_words(table, words)) {
     const std::string value = parsed.value.empty() ? "" : parsed.value.front();
     if (parsed.string_key.empty()) {
+      if (previous != nullptr) refuse_second_number(*previous, arguments.options.back().second, value);
+      previous = nullptr;
       arguments.operands.push_back(value);
       continue;
     }
@@ -52,6 +68,7 @@ Arguments parse_arguments(const Options& table, const std::vector<std::string>& 
     }
     option.check_choice(value);
     arguments.options.emplace_back(parsed.string_key, value);
+    previous = &option;
   }
   return arguments;
 }

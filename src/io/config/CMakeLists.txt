@@ -1,1 +1,1 @@
-ringfold_layer(USES compute/matrix io/frames)
+ringfold_layer(USES compute/kernel io/frames)

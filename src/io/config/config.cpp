@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/file.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "io/config/config_output.hpp"
 #include "io/config/paths.hpp"
+#include "io/formats/inputs.hpp"
 #include "io/frames/selection.hpp"
 
 namespace ringfold::config {
@@ -20,7 +22,8 @@ std::vector<std::string> run_keys() {
          split(
              "application version ringfold_format poni shape multi_geometry detector_tables val_dummy dummy "
              "delta_dummy do_dummy valid_range monitor_name outputs dark_current do_dark dark_current_image "
-             "monitor copy frames sum_frames scan_shape raw channel zigzag",
+             "monitor copy frames sum_frames scan_shape raw channel zigzag keep_order flip_mask "
+             "detector_range",
              ' ');
 }
 
@@ -31,15 +34,21 @@ JsonValue integration_part(const JsonValue& document) {
   document.expect_keys({"ai", "diffmap_config_version", "experiment_title", "fast_motor_name",
                         "slow_motor_name", "nbpt_fast", "nbpt_slow", "fast_motor_points", "slow_motor_points",
                         "fast_motor_range", "slow_motor_range", "offset", "zigzag_scan", "output_file",
-                        "input_data"});
+                        "input_data", "slow_motor", "fast_motor"});
   return *inner;
 }
 
 void read_diffmap_scan(const JsonValue& document, Input& input) {
   const ConfigSection scan{document, 0, "", nullptr, nullptr};
-  const auto slow = scan.find({"nbpt_slow", "slow_motor_points"});
-  const auto fast = scan.find({"nbpt_fast", "fast_motor_points"});
-  if (!slow || !fast) return;
+  const auto points = [&](const std::string& motor) {
+    const auto range = document.find(motor + "_motor");
+    if (range) return range->find("points");
+    return scan.find({("nbpt_" + motor).c_str(), (motor + "_motor_points").c_str()});
+  };
+  const auto slow = points("slow");
+  const auto fast = points("fast");
+  // pyFAI saves 0 points where no scan has been set.
+  if (!slow || !fast || (slow->integer() == 0 && fast->integer() == 0)) return;
   const auto count = [](const JsonValue& value) {
     return limits::check(value.integer(), limits::frames, value.place() + ": frames");
   };
@@ -82,6 +91,7 @@ void read_input(const ConfigSection& top, Input& input) {
   if (const auto value = config.find("raw")) input.raw = option_text(*value);
   if (const auto value = config.find("channel")) input.channel = option_text(*value);
   if (const auto value = config.find("zigzag"); value && value->boolean()) input.zigzag = true;
+  if (const auto value = config.find("keep_order")) input.keep_order = value->boolean();
 }
 
 Index read_version(const JsonValue& config) {
@@ -138,6 +148,9 @@ void read_invalid_values(const ConfigSection& top, Config& config) {
     if (const auto delta = top.object.find("delta_dummy"))
       config.setup.valid.delta_dummy = delta->finite_number();
   }
+  if (const auto value = top.object.find("flip_mask")) config.setup.valid.flip_masks = value->boolean();
+  if (const auto value = top.object.find("detector_range"))
+    config.setup.valid.detector_range = value->boolean();
   if (const auto range = top.object.find("valid_range")) {
     const auto ends = range->pair();
     config.setup.valid.range = {ends[0].is_null() ? -HUGE_VAL : ends[0].number(),
@@ -161,9 +174,23 @@ void read_outputs(const ConfigSection& top, const JsonValue& outputs, Config& co
   if (config.setup.outputs.empty()) outputs.refuse("the list is empty; give an output, or remove the key");
 }
 
+void refuse_frames(const std::string& path, const char* wanted) {
+  if (!file_status(path).value_or(FileStatus{}).is_regular) return;
+  const io::Format* format = nullptr;
+  try {
+    format = &io::format_of(path, {});
+  } catch (const Refused&) {
+    return;  // As it should be.
+  }
+  throw Refused(
+      "{} is an image or a stack ({}), not {}; give it as an input, or with --mask, --dark or --flat", path,
+      format->name, wanted);
+}
+
 }  // namespace
 
 std::string read_config_text(const std::string& path) {
+  refuse_frames(path, "JSON");
   std::string text = read_text_file(path, limits::header_bytes);
   if (lower_case(text).find("\nponi1:") != std::string::npos)
     throw Refused("{} is a PONI file, not JSON; give it with --poni", path);
@@ -195,5 +222,6 @@ Config parse_config(std::string_view text, const std::string& file, const Overri
 
 ringfold::Calibration ringfold::read_poni(const std::string& path, Notices* notices) {
   Notices unheard;
+  config::refuse_frames(path, "a PONI file");
   return geometry::parse_poni(read_text_file(path, limits::header_bytes), path, notices ? *notices : unheard);
 }

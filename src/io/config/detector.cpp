@@ -80,9 +80,9 @@ Calibration from_master(const io::MasterGeometry& master, FrameShape frames, int
   if (master.wavelength_m > 0) calibration.wavelength_m = master.wavelength_m;
   notices.push_back(fmt::format(
       "no --poni, so using the geometry in {}: distance {:g} m, beam centre at column {:g} and row {:g}, "
-      "wavelength {:g} m, no tilt; these are the beamline's settings, not a calibration",
-      master.file, master.distance_m, master.beam_center_column, master.beam_center_row,
-      master.wavelength_m));
+      "wavelength {:g} m, no tilt; these are the beamline's settings, not a calibration{}",
+      master.file, master.distance_m, master.beam_center_column, master.beam_center_row, master.wavelength_m,
+      master.remark));
   return calibration;
 }
 

@@ -1,6 +1,7 @@
 #include "io/config/paths.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <filesystem>
 
 #include "base/error.hpp"
@@ -16,16 +17,37 @@ bool is_there(const fs::path& path) {
   return fs::exists(path, ignored);
 }
 
-/// "silx:///a/b.h5?path=/data" becomes "/a/b.h5::/data".
+/// silx writes blanks and other special characters as %20 and the like.
+std::string unescaped(const std::string& text) {
+  std::string plain;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    unsigned code = 0;
+    const char* const digits = text.data() + i + 1;
+    const bool is_escape = text[i] == '%' && i + 2 < text.size() &&
+                           std::from_chars(digits, digits + 2, code, 16).ptr == digits + 2;
+    plain += is_escape ? static_cast<char>(code) : text[i];
+    i += is_escape ? 2 : 0;
+  }
+  return plain;
+}
+
+/// "silx:///a/b.h5?path=/data&slice=1" becomes "/a/b.h5::/data[1]".
 std::string without_scheme(std::string spec) {
   for (const std::string_view scheme : {"fabio:", "silx:", "file:"}) {
     if (!spec.starts_with(scheme) || spec.compare(scheme.size(), 1, ":") == 0) continue;
     spec.erase(0, scheme.size() + (spec.compare(scheme.size(), 3, "///") == 0 ? 2 : 0));
-    for (const std::string_view query : {"?path=", "?"}) {
-      const auto at = spec.find(query);
-      if (at != std::string::npos)
-        return fmt::format("{}::{}", spec.substr(0, at), spec.substr(at + query.size()));
+    const auto mark = std::min(spec.find('?'), spec.find("::"));
+    if (mark == std::string::npos) return spec;
+    std::string dataset;
+    std::string slice;
+    for (const std::string& item : split(spec.substr(mark + (spec[mark] == '?' ? 1 : 2)), '&')) {
+      if (item.starts_with("slice=")) {
+        slice = fmt::format("[{}]", unescaped(item.substr(6)));
+      } else {
+        dataset = item.starts_with("path=") ? unescaped(item.substr(5)) : item;
+      }
     }
+    return fmt::format("{}::{}{}", spec.substr(0, mark), dataset, slice);
   }
   return spec;
 }

@@ -17,16 +17,19 @@ void name_arrays(Corrections& corrections, NamedArrays& arrays);
 struct PixelArrays {
   /// These give a place in the plan, or nothing where there is nothing to apply.
   std::optional<Index> mask(std::vector<PixelMap> maps, bool with_detector_mask);
+  /// Follows mask() for every output.
   std::optional<Index> mean(const std::vector<PixelMap>& maps, const CorrectionKind& kind);
 
   const FrameSource& source;
   const LoadedDetector& detector;
-  const matrix::InvalidValues& invalid;
+  const ValidPixels& valid;
   const NamedArrays& arrays;
   ResolvedSetup& resolved;
   FileHashes& hashes;
   Notices& notices;
   std::map<std::pair<std::string, std::string>, std::optional<Index>> known{};
+  std::vector<std::string> masked{};  ///< What has been masked, for people: "12 pixels (beamstop.edf)".
+  std::vector<std::optional<Index>> masks_of_outputs{};
 };
 
 }  // namespace ringfold::config

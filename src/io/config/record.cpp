@@ -190,6 +190,7 @@ void add_input(const Input& input, Json& config) {
   if (!input.raw.empty()) config["raw"] = input.raw;
   if (!input.channel.empty()) config["channel"] = input.channel;
   if (input.zigzag) config["zigzag"] = true;
+  if (input.keep_order) config["keep_order"] = true;
 }
 
 /// One entry for each setting, with a file's hash in place of its path.
@@ -222,6 +223,9 @@ std::string config_text(const ResolvedSetup& resolved, const Input& input) {
   std::size_t named = 0;
   for (const OutputSetup& output : resolved.setup.outputs)
     add_analysis(output.analysis, output.name.empty() ? config : config["outputs"][named++]);
+  // The identity holds what these two bring about: the masks' values, and the rule.
+  if (resolved.setup.valid.flip_masks) config["flip_mask"] = true;
+  if (!resolved.setup.valid.detector_range) config["detector_range"] = false;
   add_input(input, config);
   return text_of(config, 2) + "\n";
 }

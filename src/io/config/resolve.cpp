@@ -1,6 +1,7 @@
 #include "io/config/resolve.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/checksum.hpp"
@@ -45,6 +46,24 @@ void check_needs(const matrix::Plan& plan, const geometry::Geometry& geometry, c
   }
 }
 
+void note_unwise_defaults(const Setup& setup, const FrameSource& source, const LoadedDetector& detector,
+                          bool has_flat, Notices& notices) {
+  if (setup.valid.detector_range && detector.dummy &&
+      std::abs(detector.dummy->value) <= detector.dummy->delta) {
+    notices.emplace_back(
+        "the detector model's dummy is 0, as in pyFAI, so pixels that counted nothing are left out and weak "
+        "signals come "
+        "out too high; --no-detector-range keeps these zeros");
+  }
+  if (!has_flat && !source.metadata.unapplied_flat.empty()) {
+    notices.push_back(
+        fmt::format("the flat field {} was not applied by the detector, and is not applied here; --flat "
+                    "divides by an image, so give "
+                    "the inverse of one that multiplies, as Dectris's does",
+                    source.metadata.unapplied_flat));
+  }
+}
+
 void add_detector(const FrameSource& source, const geometry::ModelTable& models, const NamedArrays& named,
                   ResolvedSetup& resolved, FileHashes& hashes, Notices& notices) {
   limits::within(limits::product(std::array{source.shape.rows, source.shape.columns}, limits::frame_pixels,
@@ -56,22 +75,30 @@ void add_detector(const FrameSource& source, const geometry::ModelTable& models,
   LoadedDetector loaded = load_detector(calibration, models, source.shape, hashes, notices);
   check_needs(resolved.plan, loaded.geometry, calibration.file);
   setup.detectors[index].calibration = calibration;
-  resolved.invalid.push_back(invalid_values(setup.valid, source, &loaded));
+  const ValidityRule rule = validity_rule(setup.valid, source, &loaded);
+  resolved.invalid.push_back(rule.values);
+  if (const auto revised = revised_rule(setup.valid, source, &loaded))
+    resolved.identity.emplace_back(fmt::format("invalid_values.{}", index), *revised);
 
-  PixelArrays arrays{source, loaded, resolved.invalid.back(), named, resolved, hashes, notices};
+  PixelArrays arrays{source, loaded, setup.valid, named, resolved, hashes, notices};
   const Corrections& own = setup.detectors[index].corrections;
   const auto image = [&](const OutputSetup& output, const CorrectionKind& kind) {
     const auto& given = (own.*kind.member).empty() ? output.corrections.*kind.member : own.*kind.member;
     return arrays.mean(given.empty() ? loaded.corrections.*kind.member : given, kind);
   };
   const auto& [mask, dark, flat, absorption, variance] = correction_kinds;
+  std::vector<std::optional<Index>> masks;
+  for (const OutputSetup& output : setup.outputs)
+    masks.push_back(arrays.mask(output.corrections.masks + own.masks, output.detector_mask));
   for (std::size_t k = 0; k < setup.outputs.size(); ++k) {
     const OutputSetup& output = setup.outputs[k];
     resolved.plan.outputs[k].maps.push_back(
-        {arrays.mask(output.corrections.masks + own.masks, output.detector_mask), image(output, flat),
-         image(output, absorption), image(output, variance)});
+        {masks[k], image(output, flat), image(output, absorption), image(output, variance)});
   }
   const auto dark_image = image(setup.outputs[0], dark);
+  resolved.masking.push_back((setup.multi_geometry ? source.path + ": " : "") +
+                             masking_text(arrays.masked, rule));
+  note_unwise_defaults(setup, source, loaded, resolved.plan.outputs[0].maps.back().flat.has_value(), notices);
   resolved.plan.detectors.push_back({std::move(loaded.geometry), dark_image});
 }
 
@@ -101,7 +128,7 @@ ResolvedSetup resolve(const Setup& given, std::span<const FrameSource> sources, 
     resolved.rules.push_back(rule_of(setup.outputs[k], resolved.plan.outputs[k], found));
     note_range_off_detector(setup.outputs[k], resolved.plan.outputs[k], resolved.plan.detectors, found);
   }
-  resolved.identity = identity_of(resolved, hashes);
+  resolved.identity = identity_of(resolved, hashes) + resolved.identity;
   for (std::size_t k = 0; k < sources.size(); ++k) {
     if (const auto& mask = sources[k].metadata.pixel_mask)
       resolved.identity.emplace_back(fmt::format("pixel_mask.{}", k),

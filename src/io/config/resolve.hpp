@@ -26,6 +26,7 @@ struct ResolvedSetup {
   /// Key and value of all that decides the numbers. A file appears as a hash of its values, not its path.
   NamedTexts identity;
   std::vector<std::string> files;  ///< All that were read.
+  Notices masking;                 ///< For each detector, the line that says which pixels are left out.
 
   void fields(auto& visit) { visit(plan, rules, invalid); }
 };

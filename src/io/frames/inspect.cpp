@@ -131,7 +131,45 @@ void advise(Inspection& inspection) {
   }
 }
 
+std::vector<Index> sample_of(const Stack::State& state, Index count) {
+  constexpr Index most_frames = 1024;
+  constexpr Index most_decoded_pixels = Index{1} << 26;
+  const Selection& selected = state.info.selected;
+  count = std::min({count, selected.size(), most_frames});
+  Index span = selected.size();
+  const Segment& segment = state.catalogue.segments()[state.catalogue.segment_of(selected[0])];
+  if (!segment.pieces.empty()) {
+    const Array& array = *segment.pieces.front().array;
+    const Index sharing = array.layout().frames_per_chunk();
+    if (sharing > 1 && sharing * state.info.shape.pixels() > most_decoded_pixels) return {};
+    if (sharing > 1 && count < span) count = ceil_div(count, sharing);
+    // Such a file is one compressed stream, which has to be read from its start.
+    if (state.info.format.starts_with("NPZ") || array.layout().address.path.ends_with(".gz") ||
+        array.layout().address.path.ends_with(".bz2"))
+      span = count;
+  }
+  std::vector<Index> frames(count);
+  for (Index i = 0; i < count; ++i) frames[i] = selected[i * (span - 1) / std::max<Index>(count - 1, 1)];
+  return frames;
+}
+
 }  // namespace
+
+void visit_sample(Stack& stack, Index count, const std::function<void(Index, ByteView, PixelType)>& visit) {
+  std::vector<Index> frames = sample_of(stack.state(), count);
+  if (frames.empty()) return;
+  stack.arrange(frames);
+  Reader reader = make_reader(stack.state().options);
+  reader.push(stack.describe(frames));
+  Buffer buffer;
+  for (Batch batch = reader.next(); !batch.empty(); batch = reader.next()) {
+    for (std::size_t i = 0; i < batch.frames.size(); ++i) {
+      Frame& frame = batch.frames[i];
+      const auto pixels = buffer.take(stack.info().shape.pixels() * size_of(frame.type));
+      if (copy_pixels(frame, frame.type, pixels)) visit(batch.numbers[i], pixels, frame.type);
+    }
+  }
+}
 
 Inspection inspect(const Stack& stack) {
   Stack::State& state = stack.state();

@@ -36,4 +36,9 @@ struct Inspection {
 /// Looks up the chunks of the selected frames, up to two million, and reads none.
 Inspection inspect(const Stack& stack);
 
+/// Reads about `count` of the selected frames, evenly spread from the first to the last; fewer where reading
+/// one decodes many. Frames that cannot be read are passed over.
+void visit_sample(Stack& stack, Index count,
+                  const std::function<void(Index frame, ByteView pixels, PixelType type)>& visit);
+
 }  // namespace ringfold::io

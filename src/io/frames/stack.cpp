@@ -6,6 +6,7 @@
 
 #include "base/file.hpp"
 #include "base/wire.hpp"
+#include "io/chunks/pixels.hpp"
 #include "io/chunks/visit.hpp"
 #include "io/formats/hdf5/hdf5.hpp"
 #include "io/formats/inputs.hpp"
@@ -79,8 +80,11 @@ std::string Stack::name_frame(Index frame) const {
   const Origin from = origin(frame);
   const std::string& path = state_->files[from.file].path;
   const std::string nearby = std::filesystem::path(path).lexically_proximate(std::filesystem::current_path());
+  const auto& pieces = state_->catalogue.segments()[state_->catalogue.segment_of(frame)].pieces;
+  const Address address{nearby.starts_with("..") ? path : nearby,
+                        pieces.empty() ? "" : pieces[0].array->layout().address.dataset};
   return fmt::format(
-      "{}, frame {}{}", nearby.starts_with("..") ? path : nearby, frame,
+      "{}, frame {}{}", address.text(), frame,
       from.index == frame || from.index < 0 ? "" : fmt::format(" ({} in that file)", from.index));
 }
 
@@ -120,18 +124,23 @@ Series Stack::read_values(const std::string& spec, Notices& notices) const {
   for (const State::Input& input : state_->inputs) {
     const Address address{input.address.path, spec.substr(2)};
     Series series = read_hdf5_values(address, input.address.dataset);
+    series.values.erase(series.values.begin(),
+                        series.values.begin() + std::min(input.skipped_frames, std::ssize(series.values)));
     const Index first = std::ssize(joined.values);
     fit_values(series.values, {first, first + input.frames}, stack.selected, address.text(), notices);
     joined.values.insert(joined.values.end(), series.values.begin(), series.values.end());
     joined.name = series.name;
     joined.units = series.units;
   }
+  const std::vector<double> end_to_end = joined.values;
+  for (std::size_t i = 0; i < state_->order.size(); ++i) joined.values[i] = end_to_end[state_->order[i]];
   return joined;
 }
 
 Reader make_reader(const ReadOptions& options) { return {options, opener_for(options)}; }
 
-MeanImage read_mean_image(const std::string& spec, Notices& notices) {
+MeanImage read_mean_image(const std::string& spec, Notices& notices,
+                          const std::function<void(const Metadata&, ByteView, PixelType)>& look) {
   ReadOptions options;
   options.frames_only = true;
   MeanImage mean;
@@ -147,7 +156,12 @@ MeanImage read_mean_image(const std::string& spec, Notices& notices) {
     for (const Segment& segment : contents.segments) {
       for (const Piece& piece : segment.pieces) mean.files.push_back(piece.array->layout().address.path);
     }
-    visit_frames(contents, address.text(), [&](std::vector<double>& frame) {
+    std::vector<double> frame;
+    visit_pixels(contents, address.text(), [&](ByteView pixels, PixelType type) {
+      if (look) look(contents.metadata, pixels, type);
+      frame.resize(contents.shape.pixels());
+      convert_pixels(pixels.data(), type, std::as_writable_bytes(std::span(frame)).data(), PixelType::f64,
+                     std::ssize(frame));
       std::vector<double>& sum = mean.image.values;
       if (mean.frames++ == 0) return sum.swap(frame);
       std::transform(sum.begin(), sum.end(), frame.begin(), sum.begin(), std::plus<>());

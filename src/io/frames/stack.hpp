@@ -52,7 +52,7 @@ class Stack {
   /// Every file that the frames depend on.
   const std::vector<SourceFile>& files() const;
   Origin origin(Index frame) const;
-  /// "scan_data_000003.h5, frame 2041 (41 in that file)": what goes before a Frame's error.
+  /// "scan_data_000003.h5::/entry/data/data, frame 2041 (41 in that file)": what goes before a Frame's error.
   std::string name_frame(Index frame) const;
   /// Those that hold a selected frame. Reading such a frame fails like any other bad frame.
   std::vector<Gap> gaps() const;
@@ -88,7 +88,10 @@ struct MeanImage {
   std::vector<std::string> files{};  ///< All that were read.
 };
 /// A mask, dark or flat from any source. Several frames give their mean, with a notice. Throws Refused.
-MeanImage read_mean_image(const std::string& spec, Notices& notices);
+/// `look` sees each frame as it is stored.
+MeanImage read_mean_image(
+    const std::string& spec, Notices& notices,
+    const std::function<void(const Metadata&, ByteView pixels, PixelType type)>& look = {});
 
 /// A whole numeric HDF5 dataset, "FILE::/dataset", flattened. Throws Refused.
 Series read_values(const std::string& spec);

@@ -1,6 +1,9 @@
 #include "job/convert/convert.hpp"
 
+#include <cmath>
+
 #include "base/text.hpp"
+#include "io/config/validity.hpp"
 #include "io/results/scan_map.hpp"
 #include "job/convert/blocks.hpp"
 #include "job/convert/write_stack.hpp"
@@ -12,6 +15,16 @@ namespace {
 /// What the output has no place for.
 void note_what_stays_behind(const io::Metadata& metadata, const StackToWrite& stack, Notices& notices) {
   if (metadata.geometry) notices.emplace_back("the input's geometry is not copied, so keep the original too");
+  io::DeclaredInvalid lost = stack.invalid;
+  if (stack.file.container == Container::nexus) lost = {{}, {}, lost.dummies, false, {}};
+  if (lost != io::DeclaredInvalid{}) {
+    config::FrameSource source{"the input", {}, stack.file.type};
+    source.metadata.invalid = lost;
+    notices.push_back(fmt::format(
+        "the output cannot say that these are invalid, so give --dummy or --valid-range when you use it: {}",
+        join(config::validity_rule({.range = Interval{-HUGE_VAL, HUGE_VAL}}, source, nullptr).reasons,
+             ", ")));
+  }
   if (metadata.pixel_mask && stack.file.container != Container::nexus)
     notices.emplace_back(
         "the input's pixel mask is not copied to this format; keep it, and give it with --mask");
@@ -39,6 +52,7 @@ void plan_output(const Conversion& conversion, const job::Inputs& inputs, StackT
                       scan.shape + std::vector{info.shape.rows, info.shape.columns}, info.type, notices);
   stack.file.zigzag = scan.zigzag;
   stack.pixel_mask = info.metadata.pixel_mask;
+  stack.invalid = config::declared_for_type(info.metadata.invalid, info.type);
   note_what_stays_behind(info.metadata, stack, notices);
 }
 

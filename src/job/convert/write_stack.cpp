@@ -59,9 +59,14 @@ void write_nexus_groups(hid_t file, const StackToWrite& stack) {
   h5::set_strings(
       data, "axes",
       write_scan(stack.scan.scan, stack.scan.series, data, positioners, {"data"}) + split(". .", ' '));
+  const io::DeclaredInvalid& invalid = stack.invalid;
+  if (!stack.pixel_mask && !invalid.lowest && !invalid.highest && !invalid.dectris_codes) return;
+  const h5::Handle detector = h5::create_group(instrument, "detector", "NXdetector");
+  if (invalid.lowest) h5::write_number(detector, "underload_value", invalid.lowest->value);
+  if (invalid.highest) h5::write_number(detector, "saturation_value", invalid.highest->value);
+  if (invalid.dectris_codes) h5::write_string(detector, "description", "Dectris");
   if (const auto& mask = stack.pixel_mask) {
-    h5::write_array(h5::create_group(instrument, "detector", "NXdetector"), "pixel_mask", PixelType::u8,
-                    std::array{mask->shape.rows, mask->shape.columns},
+    h5::write_array(detector, "pixel_mask", PixelType::u8, std::array{mask->shape.rows, mask->shape.columns},
                     std::as_bytes(std::span(mask->values)));
   }
 }

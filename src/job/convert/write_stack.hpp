@@ -14,6 +14,7 @@ struct StackToWrite {
   job::PassPlan plan;
   job::ScanOfRows scan;
   std::optional<Image<std::uint8_t>> pixel_mask;  ///< Only a NeXus file has a place for it.
+  io::DeclaredInvalid invalid;                    ///< Likewise, and only for its limits and codes.
 };
 
 /// Collective. The source has one frame for each row.

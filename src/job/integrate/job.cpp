@@ -3,8 +3,25 @@
 #include "io/results/status.hpp"
 #include "job/integrate/row_integrator.hpp"
 #include "job/pass/stack_source.hpp"
+#include "job/pass/suspect_pixels.hpp"
 
 namespace ringfold::job {
+namespace {
+
+void report_pixels(PreparedJob& prepared, const Observer& observer) {
+  const config::ResolvedSetup& resolved = *prepared.resolved;
+  // Beside building a matrix the look costs little. A campaign's later datasets must not pay for it again.
+  const Look look = prepared.matrix->built() ? Look::brief : Look::thorough;
+  for (std::size_t k = 0; k < resolved.masking.size(); ++k) {
+    observer.notice(resolved.masking[k]);
+    const auto mask = resolved.plan.outputs[0].maps[k].mask;
+    note_suspect_pixels(prepared.inputs.detectors[k].stack,
+                        mask ? std::span(resolved.plan.masks[*mask]) : std::span<const std::uint8_t>(),
+                        resolved.invalid[k], look, observer);
+  }
+}
+
+}  // namespace
 
 Report run_job(Team& team, const Integration& job, MatrixCache& cache, const Observer& observer) {
   Report report;
@@ -26,7 +43,10 @@ Report run_job(Team& team, const Integration& job, MatrixCache& cache, const Obs
     return results::check_output(job.output.path, prepared.description, options) ==
            results::OutputState::finished;
   });
-  if (!is_finished || prepared.outline.dry_run) build_matrix(team, prepared, cache, observer);
+  if (!is_finished || prepared.outline.dry_run) {
+    team.from_root([&] { report_pixels(prepared, observer); });
+    build_matrix(team, prepared, cache, observer);
+  }
   if (prepared.outline.dry_run) {
     if (team.is_root()) report.text = plan_text(job, prepared, team.size());
     return report;

@@ -110,6 +110,7 @@ io::ReadOptions read_options(const Input& input) {
   options.raw = input.raw;
   options.channel = input.channel;
   options.open_every_file = input.open_every_file;
+  options.keep_order = input.keep_order;
   return options;
 }
 
@@ -150,6 +151,7 @@ NamedTexts identity_of(const Inputs& inputs, const Input& input) {
     if (const auto mark = path.rfind("::"); mark != std::string::npos) datasets.push_back(path.substr(mark));
   }
   if (!datasets.empty()) identity.emplace_back("datasets", join(datasets, " "));
+  if (input.keep_order) identity.emplace_back("keep_order", "true");
   if (!input.raw.empty()) identity.emplace_back("raw", input.raw);
   if (!input.channel.empty()) identity.emplace_back("channel", input.channel);
   for (std::size_t number = 0; number < inputs.detectors.size(); ++number) {
@@ -157,6 +159,8 @@ NamedTexts identity_of(const Inputs& inputs, const Input& input) {
     const auto whose = number == 0 ? "" : fmt::format(".{}", number + 1);
     for (const auto& run : detector.selected().runs())
       identity.emplace_back("frames" + whose, fmt::format("{}|{}|{}", run.count, run.first, run.step));
+    for (const std::string& revision : detector.stack.info().metadata.revisions)
+      identity.emplace_back("reading" + whose, revision);
     if (!detector.monitor.empty())
       identity.emplace_back("monitor" + whose,
                             hash_text(checksum(std::as_bytes(std::span(detector.monitor)))));

@@ -11,6 +11,8 @@
 #include "io/results/staged.hpp"
 #include "job/pass/memory.hpp"
 #include "job/pass/stack_source.hpp"
+#include "job/pass/suspect_pixels.hpp"
+#include "job/reduce/partial.hpp"
 #include "job/reduce/result_file.hpp"
 #include "job/team/stop.hpp"
 
@@ -94,15 +96,15 @@ class Reducer final : public job::Consumer {
 
 Request make_request(const Reduction& reduction, job::Inputs& inputs, Notices& notices) {
   const config::FrameSource source = inputs.first().source();
-  Request request{reduction.operations,
-                  source.shape,
-                  source.type,
-                  {},
-                  config::invalid_values(reduction.valid, source, nullptr)};
+  const config::ValidityRule rule = config::validity_rule(reduction.valid, source, nullptr);
+  Request request{reduction.operations, source.shape, source.type, {}, rule.values};
   config::ResolvedSetup read;
   config::FileHashes hashes;
-  config::PixelArrays{source, {}, request.invalid, {}, read, hashes, notices}.mask(
-      reduction.corrections.masks, reduction.detector_mask);
+  const config::LoadedDetector no_model;
+  const config::NamedArrays no_arrays;
+  config::PixelArrays arrays{source, no_model, reduction.valid, no_arrays, read, hashes, notices};
+  arrays.mask(reduction.corrections.masks, reduction.detector_mask);
+  notices.push_back(config::masking_text(arrays.masked, rule));
   request.mask =
       read.plan.masks.empty() ? std::vector<std::uint8_t>(source.shape.pixels()) : read.plan.masks[0];
   inputs.files = inputs.files + read.files;
@@ -190,6 +192,8 @@ struct Root {
       if (!change) return request;
       if (!options.overwrite && saved_parts().empty()) refuse_to_resume(options.path, change->message);
     }
+    job::note_suspect_pixels(inputs.detectors[0].stack, request.mask, request.invalid, job::Look::thorough,
+                             observer);
     file = std::make_unique<ResultFile>(output->path(), request, inputs.rows(), scan, identity);
     plan = {.order = inputs.order(take_earlier_work(options, request)),
             .skip_bad_frames = options.skip_bad_frames,

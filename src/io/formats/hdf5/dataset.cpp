@@ -58,6 +58,7 @@ class DatasetArray final : public Array {
   }
 
   void read(Index number, std::span<std::byte> pixels) override {
+    const auto held = h5::lock();
     const auto corner = corner_of(number);
     const std::vector<hsize_t> full(layout().chunk_shape.begin() + storage_.added_axes,
                                     layout().chunk_shape.end());
@@ -78,6 +79,7 @@ class DatasetArray final : public Array {
   }
 
   Stored fetch(Index number, Buffer& buffer) override {
+    const auto held = h5::lock();
     const Chunk chunk = locate_chunk(number);
     if (chunk.kind == Chunk::Kind::missing) throw MissingData(chunk.cause);
     layout().check_stored_size(chunk.length);
