@@ -53,7 +53,7 @@ def assert_drops(folder, dropped, *words, level=LEVEL, **settings):
         ("u4", [2**32 - 1, 2**32 - 2], EIGER, "Dectris's codes"),
         ("i4", [-1, -2], {"description": "PILATUS3 2M"}, "-2 and -1"),
         ("i2", [-9, 101], {"saturation_value": 100, "underload_value": -8}, "above 100 (saturation_value)"),
-        ("f4", [0.5, 1e9], {"saturation_value": [5.0], "underload_value": 5}, "below 5 (underload_value)"),
+        ("f4", [0.5, 1e9], {"saturation_value": [5.0], "underload_value": 4}, "below 4 (underload_value)"),
         ("u4", [8, 9], {"detectorSpecific/countrate_correction_count_cutoff": 7}, "count_cutoff"),
     ],
 )
@@ -67,7 +67,7 @@ def test_what_the_file_calls_invalid(tmp_path, dtype, spots, fields, reason):
     assert "masking" in run.stderr
     pixels = np.prod(SHAPE)
     with h5py.File(tmp_path / "sums.h5") as file:
-        assert file["entry/frame_sum/data"][()].tolist() == [LEVEL * pixels, LEVEL * (pixels - 2)]
+        assert file["entry/data/frame-sum"][()].tolist() == [LEVEL * pixels, LEVEL * (pixels - 2)]
     assert "cannot say that these are invalid" in ringfold("convert", path, "-o", tmp_path / "b.zarr").stderr
 
 

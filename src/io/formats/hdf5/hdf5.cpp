@@ -68,7 +68,6 @@ std::string choose_channel(const Surroundings& around, Frames& frames, Opening& 
   if (wanted.empty() && names.size() > 1)
     opening.notices.push_back(fmt::format("{} has the channels {}; using {}, and --channel chooses another",
                                           file, join(names, ", "), names[0]));
-  }
   if (wanted.empty() && names.size() > 1 && names.front() == "0")
     opening.revisions.emplace_back("the second axis holds channels, of which the first is used");
   frames.segments = select(frames.segments, channel, frames.shape[1], frames.shape[0]);
