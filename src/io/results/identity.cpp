@@ -99,6 +99,10 @@ std::string key_label(const std::string& key) {
       ' ');
   if (key.starts_with("file.")) return "input file " + key.substr(5);
   if (key == "chunks") return "the set of Zarr chunks";
+  if (key.starts_with("reading")) return "a correction to how the input is read";
+  if (key.starts_with("invalid_values"))
+    return "the rule for invalid values, with the input's own (--no-detector-range)";
+  if (key.starts_with("invalid_")) return "the masking of " + join(split(key, '_'), " ");
   if (key.starts_with("shape.")) return "the shape of " + key.substr(6);
   std::string flag;
   for (const std::string& word : split(key, '.')) {

@@ -12,7 +12,6 @@
 #include "job/pass/memory.hpp"
 #include "job/pass/stack_source.hpp"
 #include "job/pass/suspect_pixels.hpp"
-#include "job/reduce/partial.hpp"
 #include "job/reduce/result_file.hpp"
 #include "job/team/stop.hpp"
 

@@ -123,6 +123,8 @@ Contents open_tiff(const Address& address, const ReadOptions&, Notices& notices)
                     path, promised, described));
   }
   Contents contents = contents_of("TIFF", gel ? gel_array(std::move(array), *gel) : std::move(array));
+  if (gel && (gel->is_square_root || gel->factor != 1))
+    contents.metadata.revisions.emplace_back("the values of a gel image are decoded");
   if (axes.size() >= 2 && described == promised) contents.metadata.scan_shape = axes;
   lose_last_frames(contents, promised - present, path);
   return contents;
