@@ -234,4 +234,4 @@ def test_a_bad_frame_is_named_with_its_dataset(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("scan/camera", data=FRAMES, chunks=(1, *SHAPE), compression="gzip")
         file["scan/camera"].id.write_direct_chunk((2, 0, 0), b"spoilt")
-    assert "a.h5::/scan/camera, frame 2" in integrate(tmp_path, tmp_path / "a.h5", expect=1)[1]
+    assert f"/scan/camera in {tmp_path}/a.h5, frame 2" in integrate(tmp_path, tmp_path / "a.h5", expect=1)[1]

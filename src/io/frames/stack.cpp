@@ -81,11 +81,10 @@ std::string Stack::name_frame(Index frame) const {
   const std::string& path = state_->files[from.file].path;
   const std::string nearby = std::filesystem::path(path).lexically_proximate(std::filesystem::current_path());
   const auto& pieces = state_->catalogue.segments()[state_->catalogue.segment_of(frame)].pieces;
-  const Address address{nearby.starts_with("..") ? path : nearby,
-                        pieces.empty() ? "" : pieces[0].array->layout().address.dataset};
+  const std::string dataset = pieces.empty() ? "" : pieces[0].array->layout().address.dataset;
   return fmt::format(
-      "{}, frame {}{}", address.text(), frame,
-      from.index == frame || from.index < 0 ? "" : fmt::format(" ({} in that file)", from.index));
+      "{}{}, frame {}{}", dataset.empty() ? "" : dataset + " in ", nearby.starts_with("..") ? path : nearby,
+      frame, from.index == frame || from.index < 0 ? "" : fmt::format(" ({} in that file)", from.index));
 }
 
 std::vector<Gap> Stack::gaps() const {

@@ -52,7 +52,8 @@ class Stack {
   /// Every file that the frames depend on.
   const std::vector<SourceFile>& files() const;
   Origin origin(Index frame) const;
-  /// "scan_data_000003.h5::/entry/data/data, frame 2041 (41 in that file)": what goes before a Frame's error.
+  /// "/entry/data/data in scan_data_000003.h5, frame 2041 (41 in that file)": what goes before a Frame's
+  /// error.
   std::string name_frame(Index frame) const;
   /// Those that hold a selected frame. Reading such a frame fails like any other bad frame.
   std::vector<Gap> gaps() const;
