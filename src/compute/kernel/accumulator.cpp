@@ -57,6 +57,8 @@ void Accumulator::take_fixed_sums(const LinearColumns& slab) {
   const bool is_plain = model_ == ErrorModel::none && !slab.has_faint_dark;
   for (Index tile = 0; tile < std::ssize(slab.tile_end); ++tile) {
     const auto add = [&](std::span<const Entry> run, auto sums) {
+      for (Index at = 0; at < tile_pixels; at += 16)
+        codec::prefetch_after(&slab.normalization[tile * tile_pixels + at], 4 * tile_pixels);
       for (const Entry& entry : run) {
         const FixedSums share =
             fixed_share(slab, tile * tile_pixels + entry.position / Entry::scale, entry.weight);

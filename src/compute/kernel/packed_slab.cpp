@@ -1,5 +1,7 @@
 #include "compute/kernel/packed_slab.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -8,11 +10,21 @@
 #include <numeric>
 
 #include "compute/kernel/engine.hpp"
+#include "compute/simd/targets.hpp"
 
 namespace ringfold::kernel {
 namespace {
 
 using std::uint32_t;
+
+/// One call costs much less than a fault for each page. It is only a hint, which Linux knows since 5.14.
+void take_pages_at_once([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_POPULATE_WRITE
+  constexpr std::size_t page = 4096;
+  if (std::align(page, page, memory, bytes) != nullptr)
+    madvise(memory, bytes / page * page, MADV_POPULATE_WRITE);
+#endif
+}
 
 /// A slab is a sequence of arrays, each after its length and padded to 8 bytes.
 class ArrayWriter {
@@ -27,6 +39,7 @@ class ArrayWriter {
     for (const ByteView array : arrays_) total += 8 + 8 * ceil_div(std::ssize(array), 8);
     Bytes bytes;
     bytes.reserve(64 * ceil_div(total, 64));
+    take_pages_at_once(bytes.data(), total);
     for (const ByteView array : arrays_) {
       const auto size = std::bit_cast<std::array<std::byte, 8>>(Index{std::ssize(array)});
       bytes.insert(bytes.end(), size.begin(), size.end());
@@ -75,10 +88,10 @@ std::vector<float> in_tile_order(const std::vector<float>& values) {
   const Index pixels = std::ssize(values);
   std::vector<float> ordered(ceil_div(pixels, tile_pixels) * tile_pixels);
   for (Index first = 0; first < pixels; first += tile_pixels) {
-    for (Index position = 0; position < tile_pixels; ++position) {
-      const Index pixel = first + tile_order[position];
-      if (pixel < pixels) ordered[first + position] = values[pixel];
-    }
+    std::array<float, tile_pixels> tile{};
+    std::copy_n(&values[first], std::min(tile_pixels, pixels - first), tile.begin());
+    for (Index position = 0; position < tile_pixels; ++position)
+      ordered[first + position] = tile[tile_order[position]];
   }
   return ordered;
 }
@@ -111,13 +124,17 @@ bool has_faint_dark(const matrix::Slab& slab, const std::vector<std::uint8_t>& u
 
 Range bins_in(const matrix::Columns& columns) {
   if (columns.bin.empty()) return {};
-  uint32_t lowest = columns.bin[0];
-  uint32_t highest = lowest;
-  for (const uint32_t bin : columns.bin) {
-    lowest = std::min(lowest, bin);
-    highest = std::max(highest, bin);
-  }
-  return {lowest, Index{highest} + 1};
+  Range bins;
+  simd::vectorised([&] {
+    uint32_t lowest = columns.bin[0];
+    uint32_t highest = lowest;
+    for (const uint32_t bin : columns.bin) {
+      lowest = std::min(lowest, bin);
+      highest = std::max(highest, bin);
+    }
+    bins = {lowest, Index{highest} + 1};
+  });
+  return bins;
 }
 
 class LinearPacker {

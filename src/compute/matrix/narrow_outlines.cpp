@@ -42,6 +42,16 @@ class Areas {
     return (parts[0] + parts[2]) + (parts[1] + parts[3]);
   }
 
+  /// before() for a limit beyond every corner.
+  HWY_INLINE Doubles whole() const {
+    Doubles parts[4];
+    for (int k = 0; k < 4; ++k) {
+      const Doubles run = x_[(k + 1) % 4] - x_[k];
+      parts[k] = run * (y_[k] + half_slope_[k] * run);
+    }
+    return (parts[0] + parts[2]) + (parts[1] + parts[3]);
+  }
+
  private:
   const Doubles* x_;
   Doubles y_[4];
@@ -70,8 +80,8 @@ void share_narrow_outlines(const geometry::Corners& radial, const geometry::Corn
     const Doubles first = hn::Floor(low);
     const Areas areas(x, y);
     const Doubles one = areas.before(first + all(1));
-    const Doubles two = areas.before(first + all(2));
-    const Doubles three = areas.before(first + all(3));
+    const Doubles three = areas.whole();
+    const Doubles two = hn::AllTrue(doubles, high < first + all(2)) ? three : areas.before(first + all(2));
     const Doubles scale = all(1) / three;
     const auto in_one_bin = high < first + all(1);
     const Doubles shares[] = {hn::IfThenElse(in_one_bin, all(1), one * scale),
