@@ -52,9 +52,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   } catch (const CorruptData& error) {
     frames[1].error = error.what();
   }
-  Bytes rows(32);
+  // Two frames are taken one by one, and four in lanes.
+  frames.resize(size % 2 == 0 ? 2 : 4, Frame(frames[1]));
+  const std::array<kernel::FrameUse, 4> uses{{{0}, {1}, {2}, {3}}};
+  Bytes rows(64);
   engine.begin(rows);
-  engine.integrate(0, frames, std::vector<kernel::FrameUse>{{0}, {1}});
+  engine.integrate(0, frames, std::span(uses).first(frames.size()));
   engine.finish();
   if (frames[0].error != frames[1].error || !std::equal(rows.begin(), rows.begin() + 16, rows.begin() + 16))
     std::abort();

@@ -125,7 +125,7 @@ HWY_INLINE Index more_length(const uint8_t*& in, const uint8_t* in_end) {
   return length;
 }
 
-constexpr Index most_literals = 14;
+[[maybe_unused]] constexpr Index most_literals = 14;
 
 #if RINGFOLD_VBMI
 /// Permute indices into 128 bytes: the last 64 of the output, then 64 fresh ones.

@@ -66,7 +66,7 @@ HWY_INLINE Floats corrected(const BinPixel& pixel, Floats raw) {
 
 struct LaneSums {
   enum Term { signal, normalization, count, signal_squares, cross, squares, variance, terms };
-  alignas(8 * group_lanes) double sums[terms][group_lanes];
+  alignas(std::min<Index>(8 * group_lanes, 64)) double sums[terms][group_lanes];
 
   BinSums of(Index lane, bool azimuthal) const {
     return {sums[signal][lane], sums[normalization][lane],
