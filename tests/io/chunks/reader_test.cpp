@@ -12,6 +12,7 @@
 #include "base/file.hpp"
 #include "base/wire.hpp"
 #include "io/chunks/catalogue.hpp"
+#include "io/chunks/mapped_stream.hpp"
 
 namespace ringfold::io {
 namespace {
@@ -174,6 +175,7 @@ class PlainFile : public testing::TestWithParam<Route> {
 };
 
 TEST_P(PlainFile, AFileThatShrinksWhileItIsReadFailsTheFramesThatItLoses) {
+  [[maybe_unused]] static const bool handled = (survive_bus_errors(), true);
   // The first cut takes only the end of a page, and the second whole pages.
   for (const Index lost : {Index{1}, frame_bytes + 20000}) {
     file_.resize(header + 4 * frame_bytes);
