@@ -145,7 +145,8 @@ std::string FileState::truncation() const {
 }
 
 h5::Handle open_probed(const std::string& path) {
-  h5::start_library();
+  const auto held = h5::lock();
+  h5::note_opened_file(path);
   static const hid_t driver = register_driver();
   const h5::Handle access = h5::own(H5Pcreate(H5P_FILE_ACCESS), "{}", path);
   h5::check(H5Pset_driver(access, driver, nullptr), "{}", path);
