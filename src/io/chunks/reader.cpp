@@ -34,9 +34,9 @@ struct Job {
   }
 };
 
-Index bytes_needed(const Task& task, const Group& group, Way way) {
-  if (way == Way::assembled) return group.frames * task.shape.pixels() * size_of(group.type);
-  return way == Way::decoded ? task.layouts[group.parts.front().layout].chunk_bytes() : 0;
+Index bytes_needed(const Task& task, const Group& group, ReadMethod method) {
+  if (method == ReadMethod::assembled) return group.frames * task.shape.pixels() * size_of(group.type);
+  return method == ReadMethod::decoded ? task.layouts[group.parts.front().layout].chunk_bytes() : 0;
 }
 
 /// The streams behind one frame of a batch, of which one is in use.
@@ -181,18 +181,19 @@ class Reader::State {
     error_ = group.error;
     fault_ = group.fault;
     try {
-      way_ = way_of(task, group);
-      if (way_ == Way::decoded && holds_blosc_planes(task, group.parts.front())) way_ = Way::streamed;
-      const Index needed = bytes_needed(task, group, way_);
+      method_ = read_method_of(task, group);
+      if (method_ == ReadMethod::decoded && holds_blosc_planes(task, group.parts.front()))
+        method_ = ReadMethod::streamed;
+      const Index needed = bytes_needed(task, group, method_);
       if (needed == 0) return true;
       if (!take_buffer(needed)) return false;
-      if (way_ == Way::assembled) {
+      if (method_ == ReadMethod::assembled) {
         loader_.assemble(task, group, pixels_);
       } else {
         loader_.decode(task, group.parts.front(), 0, pixels_);
       }
     } catch (const Error& error) {
-      way_ = Way::failed;
+      method_ = ReadMethod::failed;
       error_ = error.what();
       fault_ = fault_of(error);
     }
@@ -230,16 +231,17 @@ class Reader::State {
     const Group& group = job.task.groups[job.group];
     Frame& frame = frames_[count_];
     Slot& slot = slots_[count_];
-    frame = {nullptr, Encoding::pixels, group.type, error_, way_ == Way::failed ? fault_ : Fault::corrupt};
+    frame = {nullptr, Encoding::pixels, group.type, error_,
+             method_ == ReadMethod::failed ? fault_ : Fault::corrupt};
     try {
-      if (way_ == Way::streamed) {
+      if (method_ == ReadMethod::streamed) {
         stream(job.task, group.parts.front(), job.frame_in_group, slot, frame);
-      } else if (way_ == Way::fetched) {
+      } else if (method_ == ReadMethod::fetched) {
         fetch(job.task, group.parts.front(), slot, frame);
-      } else if (way_ != Way::failed) {
+      } else if (method_ != ReadMethod::failed) {
         const Index size = job.task.shape.pixels() * size_of(group.type);
-        const Index place =
-            way_ == Way::decoded ? group.parts.front().places[job.frame_in_group] : job.frame_in_group;
+        const Index place = method_ == ReadMethod::decoded ? group.parts.front().places[job.frame_in_group]
+                                                           : job.frame_in_group;
         slot.memory = MemoryStream(pixels_.subspan(place * size, size));
         frame.bytes = &slot.memory;
       }
@@ -296,7 +298,7 @@ class Reader::State {
   std::deque<Job> jobs_;
 
   // The group that is being handed out.
-  Way way_ = Way::failed;
+  ReadMethod method_ = ReadMethod::failed;
   std::string error_;
   Fault fault_ = Fault::corrupt;
   std::span<std::byte> pixels_;

@@ -28,18 +28,18 @@ bool is_kernel_chunk(const Layout& layout, std::uint32_t skipped) {
   return encoding && encoding != Encoding::blosc_planes;
 }
 
-Way way_of(const Task& task, const Group& group) {
-  if (group.parts.empty()) return Way::failed;
+ReadMethod read_method_of(const Task& task, const Group& group) {
+  if (group.parts.empty()) return ReadMethod::failed;
   const Part& part = group.parts.front();
   const Layout& layout = task.layouts[part.layout];
   if (group.parts.size() > 1 || part.window || !layout.has_whole_frames() || layout.type != group.type)
-    return Way::assembled;
+    return ReadMethod::assembled;
   const Chunk& chunk = part.chunks.front().second;
-  if (chunk.kind == Chunk::Kind::fetched && is_kernel_chunk(layout, 0)) return Way::fetched;
-  if (chunk.kind != Chunk::Kind::bytes) return Way::decoded;
-  if (chunk.fill_if_absent && !file_exists(chunk.file)) return Way::decoded;
+  if (chunk.kind == Chunk::Kind::fetched && is_kernel_chunk(layout, 0)) return ReadMethod::fetched;
+  if (chunk.kind != Chunk::Kind::bytes) return ReadMethod::decoded;
+  if (chunk.fill_if_absent && !file_exists(chunk.file)) return ReadMethod::decoded;
   const bool is_plain = applied_steps(layout.chain, chunk.skipped).first == 0;
-  return is_plain || is_kernel_chunk(layout, chunk.skipped) ? Way::streamed : Way::decoded;
+  return is_plain || is_kernel_chunk(layout, chunk.skipped) ? ReadMethod::streamed : ReadMethod::decoded;
 }
 
 }  // namespace ringfold::io

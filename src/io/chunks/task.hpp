@@ -51,7 +51,7 @@ struct Task {
 };
 
 /// How a group's frames reach the kernel.
-enum class Way {
+enum class ReadMethod {
   failed,
   streamed,   ///< Straight from the file: plain pixels, or a bitshuffle chunk of one frame.
   fetched,    ///< The same chunk, read by the format's library.
@@ -59,7 +59,7 @@ enum class Way {
   assembled,  ///< Copied together from several.
 };
 
-Way way_of(const Task& task, const Group& group);
+ReadMethod read_method_of(const Task& task, const Group& group);
 
 /// The steps of the chain that were applied to a chunk: how many, and the last.
 std::pair<Index, const codec::Step*> applied_steps(const codec::Chain& chain, std::uint32_t skipped);

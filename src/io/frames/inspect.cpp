@@ -36,9 +36,9 @@ struct Cost {
     if (!group.error.empty()) return;
     const Index bytes =
         group.frames * task.shape.pixels() * size_of(group.unopened ? usual_type : group.type);
-    const Way way = way_of(task, group);
+    const ReadMethod method = read_method_of(task, group);
     const bool in_place =
-        way == Way::streamed && task.layouts[group.parts.front().layout].frames_per_chunk() > 1;
+        method == ReadMethod::streamed && task.layouts[group.parts.front().layout].frames_per_chunk() > 1;
     needed += bytes;
     if (group.unopened) stored.reset();
     if (group.unopened || in_place) {
@@ -62,8 +62,8 @@ std::string reading_of(const Task& task, const Group& group) {
   const Layout& layout = task.layouts[part.layout];
   if (part.chunks.front().second.kind == Chunk::Kind::decoded)
     return "workers open the file and decode through the format's own reader";
-  const Way way = way_of(task, group);
-  if (way == Way::assembled) return "chunks are decoded and copied together into frames";
+  const ReadMethod method = read_method_of(task, group);
+  if (method == ReadMethod::assembled) return "chunks are decoded and copied together into frames";
   if (is_kernel_chunk(layout, 0)) return "chunks are decoded block by block inside the integration loop";
   return layout.chain.empty() ? "pixels are used as they lie in the file" : "chunks are decoded to frames";
 }
