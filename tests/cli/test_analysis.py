@@ -155,7 +155,7 @@ def test_a_dark_with_a_monitor_gets_a_notice(bench):
 
 
 def test_strain_is_found_despite_a_wrong_beam_centre(bench):
-    def ring(exx, eyy, exy, last_chi=np.radians(120)):
+    def ring(exx, eyy, exy, last_chi=2 * np.pi / 3):
         along = exx * np.cos(bench.chi) ** 2 + eyy * np.sin(bench.chi) ** 2 + exy * np.sin(2 * bench.chi)
         center = 12 / (1 + np.cos(bench.two_theta / 2) ** 2 * along)
         return 50 + pseudo_voigt(bench.q, center, 1.2, 2e4, 0.2) * (bench.chi < last_chi)

@@ -92,13 +92,14 @@ def tomography(space: Workspace) -> Pair:
     options = ["--npt", str(bins), "--radial-range", "1:23"]
     cpu_seconds("integrate", stack, "--poni", stack.with_suffix(".poni"), *options, "-o", rows)
     with h5py.File(rows) as file:
-        sinograms = file["entry/map/I"][:, :, 1330:1340].astype(float)
+        sinograms = file["entry/map/I"][:, :, 1330:1340].astype(float).transpose(2, 0, 1)
+    angles = np.arange(size) * 180 / size
     motors = ["--translation", "translation", "--rotation", "rotation", "--axis", str(100 / 199 - 0.5)]
 
     def measure() -> tuple[float, float]:
         ours = cpu_seconds("tomo", rows, *motors, "-o", output) / bins
         start = time.process_time()
-        slices = [iradon(sinograms[..., k].T, theta=np.arange(size) * 180 / size) for k in range(10)]
+        slices = [iradon(one.T, theta=angles) for one in sinograms]  # type: ignore[no-untyped-call]
         theirs = (time.process_time() - start) / 10
         with h5py.File(output) as file:
             np.testing.assert_allclose(

@@ -71,6 +71,7 @@ struct Gap {
 
 Gap widest_gap(std::span<const double> angles, double period) {
   std::vector<double> folded;
+  folded.reserve(angles.size());
   for (const double angle : angles) folded.push_back(angle - period * std::floor(angle / period));
   std::sort(folded.begin(), folded.end());
   Gap widest{folded.back(), folded.front() + period - folded.back()};
@@ -105,8 +106,7 @@ void set_translations(const std::vector<double>& stops, Placement& placement) {
   if (!is_even || steps >= 2.0 * static_cast<double>(stops.size())) {
     throw Refused(
         "the {} translations from {:g} to {:g} are not evenly spaced: their steps run from {:g} to {:g}; "
-        "check "
-        "--translation, and leave out frames that are no part of the scan",
+        "check --translation, and leave out frames that are no part of the scan",
         stops.size(), stops.front(), stops.back(), gaps.front(), gaps.back());
   }
   placement.translations = static_cast<Index>(steps) + 1;

@@ -76,8 +76,7 @@ BaselineSetting parse_baseline(std::string_view text) {
   if (method == "arpls" && number > 0 && number <= 1e13) return {BaselineSetting::Method::arpls, number};
   throw Refused(
       "--baseline is {}; give snip with a half width in whole bins, as in snip:20, or arpls with a stiffness "
-      "up "
-      "to 1e13, as in arpls:1e5",
+      "up to 1e13, as in arpls:1e5",
       in_quotes(text));
 }
 

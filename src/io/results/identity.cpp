@@ -95,7 +95,8 @@ std::string key_label(const std::string& key) {
   static const std::vector<std::string> spelt_alike = split(
       "poni orientation wavelength unit radial_range azimuth_range delta_dummy valid_range "
       "normalization_factor error_model percentile save_sums empty raw channel frames monitor sum_frames "
-      "scan_shape zigzag copy op annulus center",
+      "scan_shape zigzag copy op annulus center subtract subtract_scale baseline window fit strain average "
+      "translation rotation axis subtract_air",
       ' ');
   if (key.starts_with("file.")) return "input file " + key.substr(5);
   if (key == "chunks") return "the set of Zarr chunks";

@@ -10,6 +10,13 @@
 namespace ringfold::analysis {
 namespace {
 
+constexpr const char* unknown_correlation =
+    "the errors are uncorrected and may be too small, since this result does not hold the correlation of its "
+    "bins; integrate again to get it";
+constexpr const char* no_errors =
+    "the fits take their errors from the residual, so these are uncorrected, and too small where pixels were "
+    "split. True errors need patterns with errors (integrate --error-model poisson; a slice has none)";
+
 steps::Settings settings_of(const Analysis& analysis) {
   if (!std::isfinite(analysis.subtract_scale)) throw Refused("--subtract-scale must be a finite number");
   if (analysis.subtract_scale != 1 && analysis.subtract.empty())
@@ -56,6 +63,7 @@ steps::Pattern pattern_for_steps(const results::Description& description, Index 
 
 std::string bins_text(const std::vector<results::Axis>& axes) {
   std::vector<std::string> texts;
+  texts.reserve(axes.size());
   for (const results::Axis& axis : axes) {
     texts.push_back(fmt::format("{} bins of {} from {:.8g} to {:.8g}", axis.centres.size(), axis_label(axis),
                                 axis.centres.front(), axis.centres.back()));
@@ -193,11 +201,7 @@ Plan Planner::finish(results::Description& description, const std::vector<steps:
     const auto mark = [&, &stored = description.patterns[pattern.output]](const std::string& group) {
       stored.attributes.push_back({group, "errors", is_known ? "corrected" : "uncorrected"});
       if (is_known) return;
-      add_once(notices, with_errors ? "the errors are uncorrected and may be too small, since this result "
-                                      "does not hold the correlation of its bins; integrate again to get it"
-                                    : "the patterns have no errors, so the fits' errors come from the "
-                                      "residual. They are uncorrected, and too small where pixels were "
-                                      "split; integrating with --error-model poisson gives true ones");
+      add_once(notices, with_errors ? unknown_correlation : no_errors);
     };
     for (const auto& fit : settings.fits) mark("peaks/" + fit.name);
     for (const auto& strain : settings.strains) mark("strain/" + strain.fit);

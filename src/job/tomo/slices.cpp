@@ -93,7 +93,11 @@ void Slices::reconstruct(const results::Target& target, const Observer& observer
     make(strip.begin, heartbeat);
     return Bytes{};
   };
-  job::run_farm(team_, farm, observer);
+  const auto as_voxels = [&](const Progress& strips) {
+    const auto [done, all, seconds] = strips;
+    observer.progress({done * geometry_.voxels() / all, geometry_.voxels(), seconds});
+  };
+  job::run_farm(team_, farm, {observer.notice, as_voxels});
 }
 
 void Slices::read(std::span<const Index> voxels, const RowLayout& layout, std::span<std::byte> rows) {
