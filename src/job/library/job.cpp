@@ -29,6 +29,7 @@ Patterns read_patterns(const std::string& path, const Slice& rows, const std::st
   const std::lock_guard lock(one_job_at_a_time);
   const results::Result result(path, name);
   const std::vector<Index> chosen = io::Selection({&rows, 1}, result.rows()).list();
+  result.expect_sound(chosen);
   Patterns patterns{result.pattern().name, {}, std::ssize(chosen)};
   for (const results::Axis& axis : result.pattern().axes)
     patterns.axes.push_back({results::axis_name(axis), axis.units, axis.centres});
