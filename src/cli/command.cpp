@@ -1,7 +1,5 @@
 #include "cli/command.hpp"
 
-#include <malloc.h>
-
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "command_list.inc"
@@ -25,13 +23,6 @@ std::function<ExitCode(job::Team&, const Arguments&)> on_root(
 const std::string& only_operand(const Arguments& arguments, const char* usage) {
   if (arguments.operands.size() != 1) throw Refused("name one file: ringfold {}", usage);
   return arguments.operands[0];
-}
-
-void keep_freed_memory() {
-#ifdef M_TRIM_THRESHOLD
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 256 << 20);
-#endif
 }
 
 ExitCode conclude(const job::Team& team, const job::Report& report) {

@@ -230,4 +230,8 @@ std::string config_text(const ResolvedSetup& resolved, const Input& input) {
   return text_of(config, 2) + "\n";
 }
 
+std::string calibration_text(const Calibration& calibration) {
+  return text_of(poni_of(calibration, calibration.detector.orientation.value_or(0)), -1);
+}
+
 }  // namespace ringfold::config

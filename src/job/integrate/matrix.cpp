@@ -6,7 +6,9 @@
 
 namespace ringfold::job {
 
-Matrix::Matrix(Team& team, std::uint64_t key, const config::ResolvedSetup* resolved) : key_(key) {
+Matrix::Matrix(Team& team, std::uint64_t key, const config::ResolvedSetup* resolved,
+               std::span<const double> known_extents)
+    : key_(key) {
   if (team.is_root()) resolved_ = *resolved;
   team.broadcast(resolved_);
   team.together([this] { builder_ = std::make_unique<matrix::Builder>(resolved_.plan); });
@@ -15,7 +17,8 @@ Matrix::Matrix(Team& team, std::uint64_t key, const config::ResolvedSetup* resol
     for (Index slab = 0; slab < builder_->slab_count(detector); ++slab)
       addresses_.push_back({detector, slab});
   }
-  const auto extents = builder_->needs_extents() ? measure_extents(team) : builder_->no_extents();
+  std::vector<double> extents(known_extents.begin(), known_extents.end());
+  if (extents.empty()) extents = builder_->needs_extents() ? measure_extents(team) : builder_->no_extents();
   team.together([&] { builder_->fix_axes(extents); });
   for (Index output = 0; output < std::ssize(resolved_.rules); ++output)
     axes_.push_back(builder_->axes(output));

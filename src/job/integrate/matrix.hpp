@@ -14,7 +14,9 @@ namespace ringfold::job {
 class Matrix {
  public:
   /// Collective; only the root's `resolved` counts. Finds the axes, which is quick beside build().
-  Matrix(Team& team, std::uint64_t key, const config::ResolvedSetup* resolved);
+  /// The pixels' extents are measured unless all ranks know them already.
+  Matrix(Team& team, std::uint64_t key, const config::ResolvedSetup* resolved,
+         std::span<const double> known_extents = {});
   Matrix(Matrix&&) = delete;  // The builder borrows the plan.
 
   /// Collective. Throws Refused if the matrix needs more than `room` bytes of this node's memory.

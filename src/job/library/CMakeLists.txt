@@ -3,7 +3,7 @@ add_library(ringfold_library SHARED ${CMAKE_CURRENT_SOURCE_DIR}/integrator.cpp $
 ringfold_compile_together(ringfold_library)
 target_compile_options(ringfold_library PRIVATE $<$<BOOL:${RINGFOLD_WERROR}>:-Werror> $<$<CONFIG:Release>:-O1>)
 target_compile_features(ringfold_library PUBLIC cxx_std_20)
-target_link_libraries(ringfold_library PRIVATE ringfold_job_integrate)
+target_link_libraries(ringfold_library PRIVATE ringfold_job_memory)
 target_link_options(ringfold_library PRIVATE LINKER:--as-needed)
 set_target_properties(ringfold_library PROPERTIES OUTPUT_NAME ringfold EXPORT_NAME ringfold SOVERSION 0
                                                   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,2 @@
+ringfold_layer(USES job/integrate)
+ringfold_hot_file(masked_frame.cpp)
