@@ -1,4 +1,13 @@
 # Libraries that several layers share. One that a single layer needs is found in that layer's file.
+if(SKBUILD AND NOT CMAKE_CXX_COMPILER MATCHES "-conda-")
+  # Under pip, an active conda environment offers h5py's HDF5, among headers that do not fit the system's libraries.
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  cmake_path(SET conda NORMALIZE "${Python_STDLIB}/../..")
+  if(EXISTS ${conda}conda-meta)
+    list(APPEND CMAKE_IGNORE_PATH ${conda} ${conda}bin ${conda}include ${conda}lib)
+    list(APPEND CMAKE_IGNORE_PREFIX_PATH ${conda})
+  endif()
+endif()
 set(HDF5_PREFER_PARALLEL ${RINGFOLD_MPI})
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 if(RINGFOLD_MPI AND NOT HDF5_IS_PARALLEL)

@@ -49,6 +49,16 @@ build() (
   cmake --build --preset "$1" --parallel "$jobs" --target "${@:2}"
 )
 
+# install_package ENVIRONMENT FOLDER: builds the wheel, and installs it into a new Python environment in FOLDER,
+# which sees the packages of that conda environment.
+install_package() {
+  local pip=(-m pip --quiet --disable-pip-version-check)
+  CMAKE_BUILD_PARALLEL_LEVEL=$jobs python_tool python "${pip[@]}" wheel --no-build-isolation --no-deps --no-index \
+    -C "build-dir=$root/build-python" -C "cmake.define.RINGFOLD_WERROR=${RINGFOLD_WERROR:-OFF}" --wheel-dir "$2" "$root"
+  "$environments/$1/bin/python" -m venv --system-site-packages --without-pip "$2"
+  "$2/bin/python" "${pip[@]}" install --no-deps --no-index "$2"/ringfold-*.whl
+}
+
 # run_stages PREFIX NAME...: runs each function PREFIX_NAME, goes on after a failure, and then fails.
 # Call it as a plain command: inside `if` or before `||`, bash ignores `set -e` in the stages.
 run_stages() {
