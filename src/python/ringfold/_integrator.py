@@ -12,10 +12,10 @@ from ._detector import as_it_stands
 from ._errors import Refused
 from ._geometry import Geometry, Path
 from ._matrices import Matrices, Request
-from ._patterns import Integrate1dResult, Integrate2dResult
+from ._patterns import Integrate1dResult, Integrate2dResult, _Patterns
 
 Range = Sequence[float] | None
-Patterns = TypeVar("Patterns", bound=Integrate1dResult | Integrate2dResult)
+Patterns = TypeVar("Patterns", bound=_Patterns)
 
 SUMS = ("sum_signal", "sum_normalization", "sum_variance", "count")
 
@@ -267,9 +267,10 @@ class AzimuthalIntegrator(Geometry):
         vars(result).update({name: columns.get(name) for name in SUMS}, radial=radial, intensity=intensity)
         vars(result).update(sigma=sigma, sem=sigma, unit=unit, method=(split, "csr", "cython"))
         result.metadata = given["metadata"]
-        if isinstance(result, Integrate2dResult):
-            result.azimuthal_unit, result.azimuthal = others[0]
-            result.radial_unit, result.unit = unit, (unit, result.azimuthal_unit)
+        for second, azimuthal in others:
+            vars(result).update(
+                azimuthal=azimuthal, azimuthal_unit=second, radial_unit=unit, unit=(unit, second)
+            )
         return result
 
 

@@ -7,7 +7,7 @@ source:
   path: ../../..
 
 build:
-  script: python -m pip install --no-build-isolation --no-deps --no-index -v .
+  script: CMAKE_BUILD_PARALLEL_LEVEL=$CPU_COUNT python -m pip install --no-build-isolation --no-deps --no-index -v .
 
 requirements:
   build:
