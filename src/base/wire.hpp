@@ -31,7 +31,7 @@ struct Visitor {
   void visit(std::optional<T>& value) {
     bool present = value.has_value();
     visit(present);
-    if (present) visit(value ? *value : value.emplace());
+    if (present) visit(value ? *value : value.emplace(T{}));
   }
 
   template <class A, class B>

@@ -83,7 +83,7 @@ TEST(Weights, NarrowOutlinesGiveTheBitsOfThePlainRule) {
     const float place = 22 * unit(random) - 1;
     const float size = i % 16 == 0 ? 0 : 2.5F * unit(random);
     for (int k = 0; k < 4; ++k) {
-      lines[k][i] = place + size * (static_cast<float>(k / 2) + 0.3F * unit(random));
+      lines[k][i] = place + size * ((k < 2 ? 0.0F : 1.0F) + 0.3F * unit(random));
       lines[4 + k][i] = static_cast<float>((k + 1) / 2 % 2) + 0.3F * unit(random);
     }
   }

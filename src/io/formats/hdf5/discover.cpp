@@ -120,8 +120,8 @@ class Search {
       return;
     }
     std::ranges::sort(names, natural_less);
-    std::ranges::stable_partition(names,
-                                  [](const auto& name) { return name == "measurement" || name == "data"; });
+    std::stable_partition(names.begin(), names.end(),
+                          [](const auto& name) { return name == "measurement" || name == "data"; });
     for (const std::string& name : names) {
       const bool describes_frames =
           name == "detectorSpecific" || name.ends_with("_channel") || name == "original_metadata";
