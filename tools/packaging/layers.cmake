@@ -19,6 +19,7 @@ function(ringfold_layer)
   ringfold_compile_together(${target})
   target_compile_options(${target} PRIVATE $<$<BOOL:${RINGFOLD_WERROR}>:-Werror>
                          $<$<BOOL:${RINGFOLD_SANITIZERS}>:-fsanitize=fuzzer-no-link>
+                         $<$<AND:$<BOOL:${RINGFOLD_SANITIZERS}>,$<BOOL:${layer_HOT}>>:-O1>
                          $<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${layer_HOT}>>>:-O1>)
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PUBLIC ${layer_LINKS})
