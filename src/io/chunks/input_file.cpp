@@ -1,6 +1,5 @@
 #include "io/chunks/input_file.hpp"
 
-#include <fcntl.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
 
@@ -41,16 +40,10 @@ void InputFile::require(Index offset, Index length) const {
   }
 }
 
-void InputFile::will_need(Index offset, Index length) const {
-  if (length <= 0) return;
-  std::byte last{};
-  const iovec probe{&last, 1};
-  const bool is_cached = preadv2(descriptor(), &probe, 1, offset + length - 1, RWF_NOWAIT) == 1;
-  if (is_cached) return;
-  // Linux cuts each request down to the device's read-ahead size, which may be as small as this.
-  constexpr Index piece = 128 << 10;
-  for (Index done = 0; done < length; done += piece)
-    posix_fadvise(descriptor(), offset + done, std::min(piece, length - done), POSIX_FADV_WILLNEED);
+bool InputFile::is_cached(Index offset) const {
+  std::byte byte{};
+  const iovec probe{&byte, 1};
+  return preadv2(descriptor(), &probe, 1, offset, RWF_NOWAIT) == 1;
 }
 
 void FileStream::open(std::shared_ptr<const InputFile> file, Index offset, Index length) {

@@ -20,8 +20,8 @@ class InputFile : public File {
 
   /// Throws CorruptData unless the file holds this range now.
   void require(Index offset, Index length) const;
-  /// Asks the system to fetch a range in the background.
-  void will_need(Index offset, Index length) const;
+  /// Whether the system has this byte in memory. False where it cannot tell.
+  bool is_cached(Index offset) const;
 
  private:
   mutable std::optional<bool> is_remote_;

@@ -1,5 +1,8 @@
 #include "io/chunks/read_ahead.hpp"
 
+#include <fcntl.h>
+#include <sys/sendfile.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -35,7 +38,7 @@ void ReadAhead::flush() {
   const Request request = std::exchange(growing_, {});
   if (!request.file) return;
   const Range bytes{request.bytes.begin, std::min(request.bytes.end, request.file->size())};
-  if (!request.file->is_remote()) return request.file->will_need(bytes.begin, bytes.size());
+  if (bytes.size() <= 0 || request.file->is_cached(bytes.end - 1)) return;
   {
     constexpr std::size_t longest_queue = 256;  // Beyond it, the reader has overtaken the oldest requests.
     const std::lock_guard lock(mutex_);
@@ -49,7 +52,7 @@ void ReadAhead::flush() {
 }
 
 void ReadAhead::work() {
-  Buffer dropped;
+  const File nowhere = File::adopt(::open("/dev/null", O_WRONLY | O_CLOEXEC), "/dev/null");
   File file;
   for (;;) {
     std::unique_lock lock(mutex_);
@@ -60,7 +63,8 @@ void ReadAhead::work() {
     lock.unlock();
     try {
       if (file.path() != next.first) file = File(next.first);
-      file.read_some(next.second.begin, dropped.take(next.second.size()));
+      off_t offset = next.second.begin;
+      sendfile(nowhere.descriptor(), file.descriptor(), &offset, next.second.size());  // Copies nothing.
     } catch (const std::exception&) {
       file = File();
     }

@@ -9,9 +9,9 @@
 
 namespace ringfold::io {
 
-/// Gets byte ranges into the system's cache while the caller computes. Local file systems take a hint.
-/// Parallel ones may ignore it, so there a thread reads the bytes and drops them. Failures are left for the
-/// real read to meet.
+/// Gets byte ranges into the system's cache while the caller computes. A thread reads the bytes and drops
+/// them. A hint would not do: parallel file systems may ignore it, and local ones block on it while the
+/// disk's queue is full. Failures are left for the real read to meet.
 class ReadAhead {
  public:
   ~ReadAhead();
