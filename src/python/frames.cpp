@@ -4,6 +4,7 @@
 #include "compute/geometry/model.hpp"
 #include "io/config/config.hpp"
 #include "io/config/detector.hpp"
+#include "io/config/output_plan.hpp"
 #include "io/config/record.hpp"
 #include "io/h5/handle.hpp"
 #include "job/memory/memory_integrator.hpp"
@@ -72,7 +73,9 @@ config::ResolvedSetup resolve_words(const std::string& json, const nb::bytes& fi
     }
     const config::FrameSource frames{"the data", {shape.first, shape.second}};
     const auto held = h5::lock();  // A detector may be a NeXus file.
-    return config::resolve(setup, {&frames, 1}, notices);
+    config::ResolvedSetup resolved = config::resolve(setup, {&frames, 1}, notices);
+    resolved.rules.at(0).save_squares = true;
+    return resolved;
   });
 }
 
@@ -86,6 +89,7 @@ PixelType pixel_type_of(const ConstArray& array) {
 }
 
 job::MemoryIntegrator::Call call_of(const std::vector<Array>& columns, double monitor, int threads) {
+  config::check_normalization_factor(monitor);
   job::MemoryIntegrator::Call call{{}, monitor, threads};
   for (const Array& column : columns) call.columns.push_back(bytes_of(column));
   return call;

@@ -36,7 +36,8 @@ def assert_alike(ours, theirs, split="bbox"):
     bins = oracle.assert_agrees(as_file, theirs, split)
     np.testing.assert_array_equal(ours.intensity[theirs.count == 0], theirs.intensity[theirs.count == 0])
     assert (ours.sigma is None) == (theirs.sigma is None)
-    for name in ("sum_signal", "sum_normalization") + (() if ours.sigma is None else ("sigma",)):
+    errors = () if ours.sigma is None else ("sigma", "std", "sum_normalization2")
+    for name in ("sum_signal", "sum_normalization", *errors):
         np.testing.assert_allclose(getattr(ours, name)[bins], getattr(theirs, name)[bins], rtol=1e-3)
 
 
@@ -116,6 +117,8 @@ def test_clipping_and_the_median(both, call, keywords):
     assert len(ours) == len(theirs) and ours.intensity.max() < 2000
     for found, expected in zip(ours, theirs, strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-4)
+    if ours.sigma is not None:
+        np.testing.assert_allclose(ours.std, theirs.std, rtol=1e-4)
 
 
 def test_clipping_without_an_error_model_says_which_it_takes(both, caplog):

@@ -245,3 +245,12 @@ def test_dask(ai):
     )
     assert_array_equal(patterns.compute(), one_by_one(ai, FRAMES))
     assert_array_equal(ai.integrate1d(lazy, 50).intensity, one_by_one(ai, FRAMES))
+
+
+def test_a_new_factor_needs_no_matrix(ai, builds):
+    plain = ai.integrate1d(FRAMES[0], 51, error_model="poisson")
+    for factor in (1.7, 3e4, 0.1, -2.0):
+        found = ai.integrate1d(FRAMES[0], 51, error_model="poisson", normalization_factor=factor)
+        assert_allclose(found.intensity, plain.intensity / np.float64(factor), rtol=2e-7)
+        assert_allclose(found.sigma, plain.sigma / np.float64(abs(factor)), rtol=2e-7)
+    assert len(builds) == 1

@@ -42,7 +42,11 @@ inline Accumulator::FixedSums Accumulator::fixed_share(const LinearColumns& slab
                                                        double weight) const {
   const double share = weight * slab.normalization[at];
   const double variance = model_ == ErrorModel::variance ? slab.variance[at] : variance_floor_;
-  return {1, weight, share, model_ == ErrorModel::azimuthal ? share * share : weight * weight * variance,
+  return {1,
+          weight,
+          share,
+          weight * weight * variance,
+          share * share,
           slab.has_faint_dark ? weight * slab.dark[at] : 0};
 }
 
@@ -160,7 +164,7 @@ Accumulator::FixedSums Accumulator::kept_sums(Index bin, Index lane) const {
   if (loss_record_[bin] < 0) return kept;
   const double* lost = &losses_[loss_record_[bin] * Index{fixed_sums} * lanes_ + lane];
   for (int k = 0; k < fixed_sums; ++k) kept[k] -= lost[k * lanes_];
-  kept[spread] = std::max(kept[spread], 0.0);
+  for (const Fixed sum : {spread, squares}) kept[sum] = std::max(kept[sum], 0.0);
   // Entries are counted exactly, so an emptied bin keeps no rounding residue.
   return kept[entries] == 0 ? FixedSums{} : kept;
 }
@@ -169,10 +173,12 @@ void Accumulator::read(Range bins, Index lanes_in_use, BinRun& sums,
                        const std::function<void(Index)>& use) const {
   const Index size = bins.size();
   std::array<double, BinRun::most_bins> dark;
+  std::array<double, BinRun::most_bins> least_variance;
   const auto set_fixed = [&](Index i, const FixedSums& kept) {
     sums.normalization[i] = kept[normalization];
     sums.count[i] = kept[count];
-    sums.variance[i] = sums.squares[i] = kept[spread];
+    sums.variance[i] = least_variance[i] = kept[spread];
+    sums.squares[i] = kept[squares];
     dark[i] = kept[faint_dark];
   };
   std::array<Index, BinRun::most_bins> with_losses;
@@ -190,7 +196,7 @@ void Accumulator::read(Range bins, Index lanes_in_use, BinRun& sums,
       codec::prefetch_after(totals - lane + at, 8 * size * stride);
     for (Index i = 0; i < size; ++i) sums.signal[i] = totals[i * stride] - dark[i];
     if (counts_photons(model_)) {
-      for (Index i = 0; i < size; ++i) sums.variance[i] = totals[i * stride + lanes_] + sums.squares[i];
+      for (Index i = 0; i < size; ++i) sums.variance[i] = totals[i * stride + lanes_] + least_variance[i];
     } else if (model_ == ErrorModel::azimuthal) {
       const double* moments = &moments_[bins.begin * 2 * lanes_ + lane];
       for (Index i = 0; i < size; ++i) {

@@ -33,9 +33,8 @@ class Accumulator {
   void clear(Range bins);
 
  private:
-  /// `spread` is the part of the variance that no pixel value enters, or else the sum of squares for
-  /// azimuthal errors. `faint_dark` is taken from the signal.
-  enum Fixed { entries, count, normalization, spread, faint_dark, fixed_sums };
+  /// `spread` is the part of the variance that no pixel value enters. `faint_dark` is taken from the signal.
+  enum Fixed { entries, count, normalization, spread, squares, faint_dark, fixed_sums };
   using FixedSums = std::array<double, fixed_sums>;
 
   /// What one entry adds to them. `at` is its pixel's place in the slab's per-pixel arrays.

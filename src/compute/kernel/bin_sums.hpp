@@ -15,7 +15,7 @@ struct Sums {
   T count{};          ///< Sum of c.
   T variance{};       ///< Sum of c^2 var; for azimuthal errors, of c^2 s^2.
   T cross{};          ///< Sum of c^2 s n, for azimuthal errors.
-  T squares{};        ///< Sum of c^2 n^2, for azimuthal errors.
+  T squares{};        ///< Sum of c^2 n^2, with any error model.
 };
 
 using BinSums = Sums<double>;

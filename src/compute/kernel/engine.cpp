@@ -80,8 +80,8 @@ Index engine_bytes(std::span<const matrix::OutputRule> outputs, Index pixels, In
       if (fewest_robust_bins == 0 || output.bins() < fewest_robust_bins) fewest_robust_bins = output.bins();
       continue;
     }
-    // Signal, two moments and five losses, should every bin have an invalid pixel; then the slots.
-    const Index per_bin = (output.error_model == ErrorModel::none ? 6 : 8) * doubles + 44;
+    // Signal, two moments and six losses, should every bin have an invalid pixel; then the slots.
+    const Index per_bin = (output.error_model == ErrorModel::none ? 7 : 9) * doubles + 52;
     bytes += output.bins() * per_bin + max_slots * doubles;
   }
   if (fewest_robust_bins == 0) return bytes;

@@ -63,6 +63,7 @@ RowLayout row_layout(std::span<const matrix::OutputRule> outputs) {
     add("sum_signal", PixelType::f64);
     add("sum_normalization", PixelType::f64);
     if (has_errors) add("sum_variance", PixelType::f64);
+    if (has_errors && outputs[i].save_squares) add("sum_normalization2", PixelType::f64);
     add("count", PixelType::f64);
   }
   return layout;
@@ -78,7 +79,8 @@ Rows::Rows(std::span<const matrix::OutputRule> outputs, bool summed)
       return Index{-1};
     };
     outputs_.push_back({rule, bins_, offset("I"), offset("I_errors"), offset("sum_signal"),
-                        offset("sum_normalization"), offset("sum_variance"), offset("count")});
+                        offset("sum_normalization"), offset("sum_variance"), offset("sum_normalization2"),
+                        offset("count")});
     bins_ += rule.bins();
   }
 }
@@ -90,15 +92,16 @@ void Rows::begin(std::span<std::byte> rows) {
 }
 
 void Rows::add(const FrameUse& use, Index output, Range bins, const BinRun& sums) {
+  const double monitor = use.monitor * outputs_[output].rule.normalization_factor;
   // A summed row is written again at the end. This first time finds the frame that would spoil it.
-  if (!write(use.row, outputs_[output], bins, sums, use.monitor)) {
+  if (!write(use.row, outputs_[output], bins, sums, monitor)) {
     throw CorruptData(
         "its values are so large that a result is beyond the range of float32; leave such pixels out with "
         "--valid-range, or check the normalisation");
   }
   if (!summed_) return;
   BinSums* total = &totals_[use.row * bins_ + outputs_[output].first_bin + bins.begin];
-  for (Index i = 0; i < bins.size(); ++i) add_monitored(total[i], sums[i], use.monitor);
+  for (Index i = 0; i < bins.size(); ++i) add_monitored(total[i], sums[i], monitor);
 }
 
 void Rows::frame_done(const FrameUse& use, bool good) {
@@ -133,6 +136,8 @@ bool Rows::write(Index row, const Output& output, Range bins, const BinRun& sums
   store_sums(to, output.signal, bins, sums, [](const BinSums& bin) { return bin.signal; });
   store_sums(to, output.normalization, bins, sums,
              [=](const BinSums& bin) { return bin.normalization * monitor; });
+  store_sums(to, output.squares, bins, sums,
+             [=](const BinSums& bin) { return bin.squares * monitor * monitor; });
   store_sums(to, output.count, bins, sums, [](const BinSums& bin) { return bin.count; });
   const bool errors_fit = output.rule.error_model == ErrorModel::azimuthal
                               ? store_errors([](const BinSums& bin) { return azimuthal_variance(bin); })

@@ -36,6 +36,7 @@ class Rows {
     Index signal = -1;
     Index normalization = -1;
     Index variance = -1;
+    Index squares = -1;
     Index count = -1;
   };
 

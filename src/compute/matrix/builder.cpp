@@ -91,11 +91,11 @@ struct Builder::State {
 
   void compute_normalization(const OutputPlan& output, const PixelMaps& maps, geometry::Strip& strip,
                              Range pixels) {
-    double factor = output.normalization_factor;
+    double factor = 1;
     if (plan->multi_geometry && output.solid_angle) {
       const geometry::Geometry& geometry = strip.geometry();
       const double distance = geometry.pose.distance_m;
-      factor *= geometry.detector.pixel1_m * geometry.detector.pixel2_m / (distance * distance);
+      factor = geometry.detector.pixel1_m * geometry.detector.pixel2_m / (distance * distance);
     }
     normalization.assign(pixels.size(), factor);
     multiply(normalization, part_of(plan->images, maps.flat, pixels));

@@ -34,12 +34,10 @@ struct OutputPlan {
   Sample sample;
   bool solid_angle = true;
   std::optional<Polarization> polarization;
-  double normalization_factor = 1;
   std::vector<PixelMaps> maps;  ///< One for each detector.
 
   void fields(auto& visit) {
-    visit(layout, radial, azimuthal, split, cut_at_zero, sample, solid_angle, polarization,
-          normalization_factor, maps);
+    visit(layout, radial, azimuthal, split, cut_at_zero, sample, solid_angle, polarization, maps);
   }
 };
 

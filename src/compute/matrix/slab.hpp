@@ -37,13 +37,15 @@ struct OutputRule {
   Index clip_iterations = 5;
   double quantile_low = 0.5;
   double quantile_high = 0.5;
+  double normalization_factor = 1;  ///< It acts as a monitor does, so it needs no matrix of its own.
   bool save_sums = false;
-  float empty = 0;  ///< I and its error in a bin that has no valid pixel.
+  bool save_squares = false;  ///< With the sums and an error model: that of the squared normalisations.
+  float empty = 0;            ///< I and its error in a bin that has no valid pixel.
 
   Index bins() const { return shape.size() == 1 ? shape[0] : shape[0] * shape[1]; }
   void fields(auto& visit) {
     visit(shape, error_model, poisson_floor, reducer, clip_threshold, clip_iterations, quantile_low,
-          quantile_high, save_sums, empty);
+          quantile_high, normalization_factor, save_sums, save_squares, empty);
   }
 };
 

@@ -92,9 +92,7 @@ void check_corrections(const OutputSetup& output) {
   if (output.polarization && std::abs(output.polarization->factor) > 1)
     throw Refused("{}--polarization {:g} is outside -1 to 1; a synchrotron has about 0.99", about(output),
                   output.polarization->factor);
-  if (!std::isnormal(static_cast<float>(output.normalization_factor)))
-    throw Refused("{}--normalization-factor {:g} cannot divide; give a size from 1e-37 to 1e38",
-                  about(output), output.normalization_factor);
+  check_normalization_factor(output.normalization_factor, about(output));
 }
 
 void check_reducer(const OutputSetup& output, const matrix::OutputPlan& plan) {
@@ -113,6 +111,12 @@ void check_reducer(const OutputSetup& output, const matrix::OutputPlan& plan) {
 
 }  // namespace
 
+void check_normalization_factor(double factor, const std::string& about) {
+  if (!std::isnormal(static_cast<float>(factor)))
+    throw Refused("{}--normalization-factor {:g} cannot divide; give a size from 1e-37 to 1e38", about,
+                  factor);
+}
+
 matrix::OutputPlan plan_output(const OutputSetup& output, Notices& notices) {
   matrix::OutputPlan plan;
   choose_axes(output, plan);
@@ -122,7 +126,6 @@ matrix::OutputPlan plan_output(const OutputSetup& output, Notices& notices) {
   plan.sample = output.sample;
   plan.solid_angle = output.solid_angle;
   plan.polarization = output.polarization;
-  plan.normalization_factor = output.normalization_factor;
   check_axes(output, plan, notices);
   check_corrections(output);
   return plan;
@@ -138,6 +141,7 @@ matrix::OutputRule rule_of(const OutputSetup& output, const matrix::OutputPlan& 
                           .clip_iterations = output.clip_iterations,
                           .quantile_low = output.quantiles.low,
                           .quantile_high = output.quantiles.high,
+                          .normalization_factor = output.normalization_factor,
                           .save_sums = output.save_sums,
                           .empty = output.empty};
   const auto has_variance = [](const matrix::PixelMaps& maps) { return maps.variance.has_value(); };

@@ -11,6 +11,9 @@ matrix::OutputPlan plan_output(const OutputSetup& output, Notices& notices);
 
 matrix::OutputRule rule_of(const OutputSetup& output, const matrix::OutputPlan& plan, Notices& notices);
 
+/// `about` starts the message.
+void check_normalization_factor(double factor, const std::string& about = {});
+
 /// A range in the wrong unit would give a result of empty bins without a word.
 void note_range_off_detector(const OutputSetup& output, const matrix::OutputPlan& plan,
                              const std::vector<matrix::DetectorPlan>& detectors, Notices& notices);

@@ -125,7 +125,7 @@ Json output_of(const OutputSetup& setup, const matrix::OutputPlan& plan, const m
   output["correct_solid_angle"] = plan.solid_angle;
   output["polarization_description"] =
       plan.polarization ? Json::array({plan.polarization->factor, plan.polarization->offset_rad}) : Json();
-  output["normalization_factor"] = plan.normalization_factor;
+  output["normalization_factor"] = rule.normalization_factor;
   output["error_model"] = name_of(rule.error_model, error_model_names);
   add_reducer(rule, output);
   add_files(setup.corrections, false, output);

@@ -17,7 +17,7 @@ from ._patterns import Integrate1dResult, Integrate2dResult, _Patterns
 Range = Sequence[float] | None
 Patterns = TypeVar("Patterns", bound=_Patterns)
 
-SUMS = ("sum_signal", "sum_normalization", "sum_variance", "count")
+SUMS = ("sum_signal", "sum_normalization", "sum_normalization2", "sum_variance", "count")
 
 
 class AzimuthalIntegrator(Geometry):
@@ -126,7 +126,7 @@ class AzimuthalIntegrator(Geometry):
 
         `unit` may be a pair, of the radial and the azimuthal unit. The result is `(intensity, radial,
         azimuthal)`, and `sigma` fourth if there is an error model. A stack's cakes come without their sums,
-        which would take six times the memory.
+        which would take many times the memory.
         """
         unit, second = unit if isinstance(unit, tuple | list) and len(unit) == 2 else (unit, "chi_deg")
         options = {

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from . import _core, _locks
 
-# The first masks and factors go into matrices of their own, as the command's do. Once more of them have
-# come, they are taken to change with every frame, and are applied to the frames instead.
+# The first masks go into matrices of their own, as the command's do. Once more of them have come, they are
+# taken to change with every frame, and are applied to the frames instead.
 OWN_MATRICES = 2
 # A mask that stays for so many frames is worth a matrix again.
 FRAMES_WORTH_A_MATRIX = 16
@@ -25,7 +25,7 @@ def _fingerprint(image: NDArray[Any]) -> Hashable:
 
 @dataclasses.dataclass
 class Request:
-    """All that decides a matrix, but for the mask and the normalisation factor."""
+    """All that decides a matrix, but for the mask."""
 
     geometry: str
     file: bytes
@@ -37,11 +37,10 @@ class Request:
         images = tuple((name, _fingerprint(image)) for name, image in self.images.items())
         return self.geometry, self.file, self.shape, self.words, images
 
-    def resolve(self, mask: NDArray[Any] | None, factor: float) -> _core.Setup:
+    def resolve(self, mask: NDArray[Any] | None) -> _core.Setup:
         images = self.images if mask is None else self.images | {"mask": mask}
         doubles = {name: np.asarray(image, np.float64) for name, image in images.items()}
-        words = [*self.words, f"--normalization-factor={factor!r}"]
-        return _core.resolve(self.geometry, self.file, words, doubles, self.shape)
+        return _core.resolve(self.geometry, self.file, list(self.words), doubles, self.shape)
 
 
 class Matrix:
@@ -61,19 +60,12 @@ class Choice(NamedTuple):
 
 @dataclasses.dataclass
 class _History:
-    """Of the calls that differ only in their masks and factors."""
+    """Of the calls that differ only in their masks."""
 
     masks: set[Hashable] = dataclasses.field(default_factory=set)
-    factors: set[Hashable] = dataclasses.field(default_factory=set)
     last_mask: Hashable = None
     frames_with_last_mask: int = 0
     finder: _core.ExtentFinder | None = None
-
-
-def _is_among_first(value: Hashable, first: set[Hashable]) -> bool:
-    if len(first) < OWN_MATRICES:
-        first.add(value)
-    return value in first
 
 
 # A worker unpickles a new integrator for each task, and finds the matrix of the task before here.
@@ -106,22 +98,21 @@ class Matrices:
             if history.last_mask != mask_key:
                 history.last_mask, history.frames_with_last_mask = mask_key, 0
             history.frames_with_last_mask += frames
-            monitor = 1.0
-            if not _is_among_first(factor, history.factors) and 1e-30 < factor < 1e30:
-                factor, monitor = 1.0, factor
+            if len(history.masks) < OWN_MATRICES:
+                history.masks.add(mask_key)
             has_own_matrix = (
-                _is_among_first(mask_key, history.masks)
+                mask_key in history.masks
                 or history.frames_with_last_mask >= FRAMES_WORTH_A_MATRIX
-                or (key, factor, mask_key) in self._recent
+                or (key, mask_key) in self._recent
             )
         if mask is None or has_own_matrix:
-            return Choice(self._find((key, factor, mask_key), request, mask, factor, threads), monitor, None)
+            return Choice(self._find((key, mask_key), request, mask, threads), factor, None)
 
         if history.finder is None:
-            history.finder = _core.ExtentFinder(request.resolve(None, factor))
+            history.finder = _core.ExtentFinder(request.resolve(None))
         extents = tuple(history.finder.extents(mask))
         return Choice(
-            self._find((key, factor, extents), request, None, factor, threads, extents), monitor, mask
+            self._find((key, extents), request, None, threads, extents), factor, mask
         )
 
     def _find(
@@ -129,7 +120,6 @@ class Matrices:
         key: Hashable,
         request: Request,
         mask: NDArray[Any] | None,
-        factor: float,
         threads: int,
         extents: tuple[float, ...] = (),
     ) -> Matrix:
@@ -137,7 +127,7 @@ class Matrices:
             with _locks.building:
                 if (matrix := _alive.get(key)) is None:
                     matrix = _alive[key] = Matrix(
-                        _core.Matrix(request.resolve(mask, factor), threads, extents)
+                        _core.Matrix(request.resolve(mask), threads, extents)
                     )
                     _newest.append(matrix)
         with _locks.caches:
