@@ -15,6 +15,7 @@ class Fault:
     kill-later  SIGKILL `microseconds` after the call, wherever the rank then is
     interrupt   SIGUSR1
     freeze      SIGSTOP
+    hang        this call and all later ones never return, while other threads go on
     full, quota, eio      this call and all later ones fail with ENOSPC, EDQUOT or EIO; removing still works
     full-once, eio-once   only this call fails
     short       this write does half of what it was asked
@@ -22,13 +23,16 @@ class Fault:
     none        only counts
 
     With `match`, only calls count whose "write|resize|sync|rename|mkdir|remove PATH$" holds that text.
-    Without `locks`, the file system has none.
+    Without `locks`, the file system has none. With `free_bytes`, it claims to have only so many. With
+    `read_seconds`, every read takes that long.
 
     A test that would pass without its fault proves nothing, so use `with Fault(...) as env:`, which checks
     at its end that the fault has struck.
     """
 
-    def __init__(self, folder, kind="none", at=0, match="", microseconds=0, locks=True):
+    def __init__(
+        self, folder, kind="none", at=0, match="", microseconds=0, locks=True, free_bytes="", read_seconds=0
+    ):
         assert SHIM.exists(), "build the target fault_shim"
         self.counters = folder.with_name(folder.name + ".counters")
         self.counters.write_bytes(bytes(8192))
@@ -41,6 +45,8 @@ class Fault:
             "FAULT_MATCH": match,
             "FAULT_MICROSECONDS": microseconds,
             "FAULT_NO_LOCKS": "" if locks else "1",
+            "FAULT_FREE_BYTES": free_bytes,
+            "FAULT_READ_MICROSECONDS": round(read_seconds * 1e6) or "",
         }
 
     def __enter__(self):
@@ -55,7 +61,8 @@ class Fault:
 
     @property
     def struck(self):
-        return struct.unpack_from("qq", self.counters.read_bytes())[1] > 0
+        """How often."""
+        return struct.unpack_from("qq", self.counters.read_bytes())[1]
 
     @property
     def call(self):

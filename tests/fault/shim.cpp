@@ -2,18 +2,21 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/statvfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstdarg>
 #include <cstdint>
 #include <cstdlib>
 #include <ctime>
 #include <string>
+#include <thread>
 
 namespace {
 
@@ -73,7 +76,7 @@ auto intercept(const std::string& name, const std::string& path, Whole whole, Ha
   const std::int64_t call = counters().calls++;
   const std::int64_t at = std::atoll(setting("FAULT_AT").c_str());
   const bool needs_space = name != "remove";
-  const bool lasts = kind == "full" || kind == "quota" || kind == "eio" || kind == "lose";
+  const bool lasts = kind == "full" || kind == "quota" || kind == "eio" || kind == "lose" || kind == "hang";
   if (kind == "none" || (lasts ? call < at || !needs_space : call != at)) return whole();
   auto& first_struck = counters().first_struck;
   if (counters().faults++ == 0) text.copy(first_struck.data(), first_struck.size());
@@ -81,6 +84,7 @@ auto intercept(const std::string& name, const std::string& path, Whole whole, Ha
   if (kind == "kill" || kind == "tear") ::raise(SIGKILL);
   if (kind == "kill-later") kill_self_after(std::atol(setting("FAULT_MICROSECONDS").c_str()));
   if (kind == "freeze") ::raise(SIGSTOP);
+  if (kind == "hang") std::this_thread::sleep_for(std::chrono::hours(1));
   if (kind == "interrupt") ::raise(SIGUSR1);
   if (kind == "kill-later" || kind == "freeze" || kind == "interrupt") return whole();
   if (kind == "short") return half();
@@ -158,6 +162,26 @@ int unlink(const char* path) noexcept {
 
 int rmdir(const char* path) noexcept {
   return intercept("remove", path, [&] { return REAL(rmdir)(path); });
+}
+
+ssize_t pread(int descriptor, void* into, size_t size, off_t offset) {
+  static const auto real = REAL(pread);
+  static const std::string delay = setting("FAULT_READ_MICROSECONDS");
+  if (!delay.empty() && is_watched(path_of(descriptor))) {
+    ++counters().faults;
+    std::this_thread::sleep_for(std::chrono::microseconds(std::stol(delay)));
+  }
+  return real(descriptor, into, size, offset);
+}
+
+int statvfs(const char* path, struct statvfs* found) noexcept {
+  const auto real = reinterpret_cast<int (*)(const char*, struct statvfs*)>(::dlsym(RTLD_NEXT, "statvfs"));
+  if (real(path, found) != 0) return -1;
+  if (const std::string bytes = setting("FAULT_FREE_BYTES"); !bytes.empty() && is_watched(path)) {
+    ++counters().faults;
+    found->f_bavail = std::stoul(bytes) / found->f_frsize;
+  }
+  return 0;
 }
 
 int fcntl(int descriptor, int command, ...) {

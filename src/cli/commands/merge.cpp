@@ -1,12 +1,14 @@
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "io/results/output.hpp"
+#include "io/results/takeover.hpp"
 
 namespace ringfold::cli {
 namespace {
 
 ExitCode run_merge(const Arguments& arguments) {
   const std::string& path = only_operand(arguments, "merge OUT.h5");
+  results::clear_dead_lock(path, /*waits=*/true, console_observer());
   results::Output output(path);
   const bool was_finished = output.finished();
   results::Summary summary;

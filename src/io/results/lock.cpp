@@ -1,168 +1,228 @@
 #include "io/results/lock.hpp"
 
+#include <fcntl.h>
 #include <signal.h>
-#include <unistd.h>
 
-#include <algorithm>
-#include <array>
+#include <atomic>
 #include <chrono>
+#include <future>
+#include <mutex>
 #include <thread>
 
-#include "base/error.hpp"
+#include "base/failure.hpp"
 #include "base/text.hpp"
 #include "io/results/folder.hpp"
 
 namespace ringfold::results {
 namespace {
 
-/// Every note has this size, so that one can still be written when the disk is full.
-constexpr std::size_t note_bytes = 2048;
-/// Without file locks, a job on another host counts as dead after this long without a note.
-constexpr double silence_s = 120;
+/// Long enough for a job on another host to read a note and write its own.
+constexpr std::chrono::milliseconds crossing_time{150};
 
-JobNote read_note(const File& file) {
-  std::string text(note_bytes, '\0');
-  text.resize(file.read_some(0, std::as_writable_bytes(std::span(text))));
-  return parse_job_note(text);
-}
-
-/// For file systems that have no locks, as Lustre mounted without `flock`.
+/// What the note says of a job whose system lock cannot be seen.
 bool seems_alive(const JobNote& note) {
-  if (note.has_system_lock || (note.state != "running" && note.state != "merging")) return false;
-  if (note.host != host_name()) return seconds_since_1970() - note.updated < silence_s;
+  if (!note.is_active()) return false;
+  if (note.host != host_name()) return note.age_seconds() < stale_note_seconds;
+  if (note.has_system_lock) return false;
   return note.process > 0 && (::kill(static_cast<pid_t>(note.process), 0) == 0 || errno == EPERM);
 }
 
 /// A job that was killed a moment ago may not have let go yet.
 template <class Attempt>
-void insist(const std::string& output, Attempt attempt) {
+void insist(const std::string& output, const std::string& folder, Attempt attempt) {
   for (int tries = 0; tries < 25; ++tries) {
     if (attempt()) return;
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
-  const JobNote note = read_lock(output).note;
-  throw Refused(
-      "{} is locked: another job is writing it{}; wait for that job, stop it, or choose another output",
-      output, note.host.empty() ? "" : fmt::format(" (process {} on {})", note.process, note.host));
+  refuse_as_locked(output, read_lock_in(folder).note);
+}
+
+/// Not open unless this call made the file, which is so for one caller only, on whichever host.
+File create_if_absent(const std::string& path) {
+  const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  return descriptor < 0 ? File() : File::adopt(descriptor, path);
 }
 
 }  // namespace
 
-std::string host_name() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
+LockState read_lock(const std::string& output) { return read_lock_in(folder_of(output)); }
 
-double seconds_since_1970() {
-  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
-}
-
-JobNote parse_job_note(std::string_view text) {
-  JobNote note;
-  for (const std::string& line : split(text, '\n')) {
-    const std::size_t colon = line.find(':');
-    if (colon == std::string::npos) continue;
-    const std::string key = line.substr(0, colon);
-    const std::string value(trim(line.substr(colon + 1)));
-    if (key == "state") note.state = value;
-    if (key == "host") note.host = value;
-    if (key == "process") note.process = to_integer(value).value_or(0);
-    if (key == "started") note.started = to_number(value).value_or(0);
-    if (key == "updated") note.updated = to_number(value).value_or(0);
-    if (key == "rows") note.rows = to_integer(value).value_or(0);
-    if (key == "system lock") note.has_system_lock = value != "no";
-    if (key == "error") note.error = value;
-  }
-  return note;
-}
-
-LockState read_lock(const std::string& output) {
+LockState read_lock_in(const std::string& folder) {
   try {
-    const File file(lock_path(folder_of(output)));
+    const File file(lock_path(folder));
     const JobNote note = read_note(file);
-    return {note, file.locked_by_another() || seems_alive(note)};
+    const bool by_system = file.locked_by_another();
+    return {.note = note, .held = by_system || seems_alive(note), .held_by_system = by_system};
   } catch (const IoError& error) {
-    if (error.code() == ENOENT || error.code() == ENOTDIR) return {};
+    if (error.code() == ENOENT || error.code() == ENOTDIR || error.code() == ESTALE) return {};
     throw;
   }
 }
 
 void expect_unlocked(const std::string& output) {
-  insist(output, [&] { return !read_lock(output).held; });
+  insist(output, folder_of(output), [&] { return !read_lock(output).held; });
 }
 
-OutputLock::OutputLock(const std::string& output) : folder_(folder_of(output)) {
-  note_.host = host_name();
-  note_.process = ::getpid();
-  note_.started = seconds_since_1970();
-  try {
-    insist(output, [&] { return try_once(); });
-  } catch (const IoError& error) {
-    if (error.code() != EACCES && error.code() != EROFS && error.code() != ENAMETOOLONG) throw;
-    throw Refused("{}; choose an output that you can write", error.what());
-  }
-  // Here the note is the only lock there is.
-  if (!note_.has_system_lock) note_state("running");
+void refuse_as_locked(const std::string& output, const JobNote& holder) {
+  const double silence = holder.age_seconds();
+  const bool may_be_dead =
+      holder.host != host_name() && silence > 3 * note_interval_seconds && silence < stale_note_seconds;
+  throw Refused(
+      "{} is locked: another job is writing it{}; wait for that job, stop it, or choose another output{}",
+      output, holder.host.empty() ? "" : fmt::format(" (process {} on {})", holder.process, holder.host),
+      may_be_dead ? fmt::format(". If that job is dead, its lock ends in {}",
+                                duration_text(stale_note_seconds - silence))
+                  : "");
 }
 
-bool OutputLock::try_once() {
-  const std::string path = lock_path(folder_);
-  make_directory(folder_);
-  File file;
-  try {
-    file = File(path, File::Mode::open_or_create);
-  } catch (const IoError& error) {
-    if (error.code() == ENOENT) return false;  // A job that has just ended took the folder away.
-    throw;
+class OutputLock::Holder {
+ public:
+  Holder(std::string output, std::string folder) : output_(std::move(output)), folder_(std::move(folder)) {
+    try {
+      insist(output_, folder_, [&] { return try_once(); });
+    } catch (const IoError& error) {
+      if (error.code() != EACCES && error.code() != EROFS && error.code() != ENAMETOOLONG) throw;
+      throw Refused("{}; choose an output that you can write", error.what());
+    }
+    renewer_ = std::thread([this, over = over_.get_future()] {
+      const std::chrono::duration<double> interval(note_interval_seconds);
+      while (over.wait_for(interval) == std::future_status::timeout) renew();
+    });
   }
-  const File::Lock lock = file.try_lock();
-  if (lock == File::Lock::busy || seems_alive(read_note(file))) return false;
-  // The last holder may have removed the file between our opening and our locking it.
-  const std::optional<FileStatus> named = file_status(path);
-  if (!named || !named->same_file(file.status())) return false;
-  note_.has_system_lock = lock == File::Lock::taken;
-  file_ = std::move(file);
-  return true;
-}
+  Holder(Holder&&) = delete;
 
-OutputLock::~OutputLock() {
-  try {
-    if (note_.state == "running" || note_.state == "merging") note_state("stopped");
-    if (!unfinished_run(folder_).empty()) return;
-    remove_file(lock_path(folder_));
-    file_.close();
-    remove_directory(folder_);
-  } catch (const std::exception&) {
-    // What is left over is harmless, and the next job clears it.
+  ~Holder() {
+    over_.set_value();
+    renewer_.join();
+    // What an error leaves over is harmless, and the next job clears it.
+    attempt([&] {
+      if (note_.is_active()) note_.state = "stopped";
+      stamp();
+      look(has_spoken_ ? &note_ : &replaced_);
+      if (lost_ || !unfinished_run(folder_).empty()) return;
+      remove_file(lock_path(folder_));
+      file_.close();  // On NFS, a file that is still open keeps its folder from being removed.
+      remove_directory(folder_);
+    });
   }
-}
+
+  std::atomic<Index> rows = 0;
+
+  void set_state(const std::string& state, const std::string& error) {
+    const std::lock_guard guard(mutex_);
+    has_spoken_ = true;
+    if (note_.state == state && note_.error == error) return;
+    note_.state = state;
+    note_.error = error;
+    stamp();
+    look(&note_);
+  }
+
+  bool is_held() {
+    // A process that was held up may get here before its thread has looked again.
+    if (seconds_since_1970() - looked_ > 2 * note_interval_seconds) renew();
+    return !lost_;
+  }
+
+  const std::string& output() const { return output_; }
+
+ private:
+  bool try_once() {
+    const std::string path = lock_path(folder_);
+    make_directory(folder_);
+    File file = create_if_absent(path);
+    const bool is_new = file.is_open();
+    try {
+      if (!is_new) file = File(path, File::Mode::open_or_create);
+      const File::Lock lock = file.try_lock();
+      if (lock == File::Lock::busy) return false;
+      note_.has_system_lock = lock == File::Lock::taken;
+      // Whoever has just made the file is about to write the first note.
+      if (!is_new && read_note(file).state.empty()) std::this_thread::sleep_for(crossing_time);
+      const File named(path);
+      replaced_ = read_note(named);
+      // The last holder may have removed the file between our opening and our locking it.
+      if (seems_alive(replaced_) || !named.status().same_file(file.status())) return false;
+    } catch (const IoError& error) {
+      // A job that has just ended took the folder away.
+      if (error.code() == ENOENT || error.code() == ESTALE) return false;
+      throw;
+    }
+    lost_ = false;
+    renew();
+    if (!is_new) {
+      // Of two hosts that have both found the last job dead, the one that wrote last goes on.
+      std::this_thread::sleep_for(crossing_time);
+      look(nullptr);
+    }
+    if (!lost_) file_ = std::move(file);
+    return !lost_;
+  }
+
+  void stamp() {
+    note_.rows = rows;
+    note_.updated = seconds_since_1970();
+  }
+
+  void renew() {
+    const std::lock_guard guard(mutex_);
+    stamp();
+    look(&note_);
+  }
+
+  /// Finds out whether the lock is still ours, and if so writes `next`. The file is opened anew each time,
+  /// because only opening and closing make a network file system exchange its contents with other hosts.
+  void look(const JobNote* next) {
+    if (lost_) return;
+    try {
+      File file(lock_path(folder_), File::Mode::update);
+      const JobNote found = read_note(file);
+      // The last job's note is still there if ours could not be written.
+      lost_ = !found.host.empty() && !found.is_by_same_process(note_) && !found.is_by_same_process(replaced_);
+      if (!lost_ && next != nullptr) write_note(file, *next);
+      file.close();
+    } catch (const IoError& error) {
+      // After any other error, `status` shows an older note.
+      if (error.code() == ENOENT) lost_ = true;
+    }
+    looked_ = seconds_since_1970();
+  }
+
+  std::string output_;
+  std::string folder_;
+  File file_;  ///< Holds the system's lock.
+  JobNote replaced_;
+  std::atomic<bool> lost_ = false;
+  std::atomic<double> looked_ = 0;
+  std::promise<void> over_;
+  std::thread renewer_;
+
+  std::mutex mutex_;  ///< For these two, and for the lock file.
+  JobNote note_ = own_note();
+  bool has_spoken_ = false;
+};
+
+OutputLock::OutputLock(const std::string& output) : OutputLock(output, folder_of(output)) {}
+OutputLock::OutputLock(const std::string& output, const std::string& folder)
+    : holder_(std::make_unique<Holder>(output, folder)) {}
+OutputLock::~OutputLock() = default;
 
 void OutputLock::note_progress(std::optional<Index> rows) noexcept {
-  note_.rows = rows.value_or(note_.rows);
-  if (seconds_since_1970() - note_.updated >= 0.5) write_note();
+  if (rows) holder_->rows = *rows;
 }
 
 void OutputLock::note_state(const std::string& state, const std::string& error) noexcept {
-  note_.state = state;
-  note_.error = error;
-  std::replace(note_.error.begin(), note_.error.end(), '\n', ' ');
-  write_note();
+  holder_->set_state(state, error);
 }
 
-void OutputLock::write_note() noexcept {
-  try {
-    note_.updated = seconds_since_1970();
-    std::string text = fmt::format(
-        "state: {}\nhost: {}\nprocess: {}\nstarted: {}\nupdated: {}\nrows: {}\nsystem lock: {}\nerror: {}",
-        note_.state, note_.host, note_.process, number_text(note_.started), number_text(note_.updated),
-        note_.rows, note_.has_system_lock ? "yes" : "no", note_.error);
-    text.resize(note_bytes, ' ');
-    text.back() = '\n';
-    file_.write(0, std::as_bytes(std::span(text)));
-  } catch (const std::exception&) {
-    // `status` then shows an older note.
-  }
+bool OutputLock::is_held() const noexcept { return holder_->is_held(); }
+
+void OutputLock::expect_held() const {
+  if (is_held()) return;
+  throw Failed(
+      "this job has lost its lock on {}: another job took it for dead, or the lock file was removed; see "
+      "`ringfold status` before you resume",
+      holder_->output());
 }
 
 }  // namespace ringfold::results

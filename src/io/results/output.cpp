@@ -128,6 +128,7 @@ struct Output::State {
     File file(source, File::Mode::update);
     file.sync();
     file.close();
+    lock->expect_held();
     rename_file(source, path);
     sync_directory(directory_of(path));
   }
@@ -203,7 +204,7 @@ Output::Output(const std::string& path) : state_(std::make_unique<State>()) {
 }
 
 Output::~Output() {
-  if (!state_->leave_no_trace || state_->summary) return;
+  if (!state_->leave_no_trace || state_->summary || !state_->lock->is_held()) return;
   try {
     const Target& target = state_->target;
     if (list_subfiles(target, false).empty()) clear_folder(target.folder, state_->run_in_use);
@@ -224,13 +225,15 @@ std::vector<Range> Output::rows_left() {
   return state_->done.missing();
 }
 
-void Output::note_progress(Index rows_done_in_this_job) noexcept {
-  if (state_->lock) state_->lock->note_progress(rows_done_in_this_job);
+void Output::note_progress(Index rows_done_in_this_job) {
+  if (!state_->lock) return;
+  state_->lock->note_progress(rows_done_in_this_job);
+  state_->lock->expect_held();
 }
 
 void Output::suspend(const std::string& error) noexcept {
   State& state = *state_;
-  if (!state.lock || finished()) return;
+  if (!state.lock || finished() || !state.lock->is_held()) return;
   state.leave_no_trace = false;
   state.lock->note_state(error.empty() ? "stopped" : "failed", error);
   if (!state.is_virtual() || !state.path_is_free) return;
@@ -251,6 +254,7 @@ MergePlan Output::begin_merge() {
   State& state = *state_;
   state.leave_no_trace = false;
   state.lock->note_state("merging");
+  state.lock->expect_held();
   state.check_remaining_parts(false);
   state.merging = list_subfiles(state.target, false);
   // Before a subfile goes, the name of the file that takes its rows must be on the disk.

@@ -66,8 +66,8 @@ class Output {
   /// Sorted. Reads and checks the parts that nobody else has. Rows that were skipped are tried again.
   std::vector<Range> rows_left();
 
-  /// For `status`. Call it as often as you like, and at least every few seconds. Never throws.
-  void note_progress(Index rows_done_in_this_job) noexcept;
+  /// For `status`. Call it as often as you like. Throws once another job has taken the output over.
+  void note_progress(Index rows_done_in_this_job);
   /// Ends a job that was stopped, or that failed with `error`, as resumable. Never throws.
   void suspend(const std::string& error = {}) noexcept;
 

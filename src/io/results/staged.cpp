@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "io/results/takeover.hpp"
 
 namespace ringfold::results {
 namespace {
@@ -23,34 +24,30 @@ void clear(const std::string& folder) {
 
 }  // namespace
 
-StagedOutput::StagedOutput(Destination destination) {
+StagedOutput::StagedOutput(Destination destination, bool resume, const Observer& observer) {
   while (destination.path.size() > 1 && destination.path.ends_with('/')) destination.path.pop_back();
   destination.may_be_folder = true;
   output_ = destination.path;
   folder_ = output_ + ".partial";
   try {
     check_destination(destination);
-    make_directory(folder_);
-    lock_ = File(folder_ + "/lock", File::Mode::open_or_create);
+    clear_dead_lock_in(folder_, output_, resume, observer);
+    lock_.emplace(output_, folder_);
   } catch (const IoError& error) {
     throw Refused("cannot write {}: {}; choose a folder that you can write to", output_, error.what());
   }
-  if (lock_.try_lock() == File::Lock::busy)
-    throw Refused("another job is writing {}; wait for it, or choose another output", output_);
+  lock_->note_state("running");
   clear(folder_);
 }
 
 StagedOutput::~StagedOutput() {
-  clear(folder_);
-  std::error_code ignored;
-  fs::remove(folder_ + "/lock", ignored);
-  lock_ = File();  // On NFS, a file that is still open keeps its folder from being removed.
-  fs::remove(folder_, ignored);
+  if (lock_->is_held()) clear(folder_);
 }
 
 void StagedOutput::commit() {
   const auto old = file_status(output_);
   sync_tree(path());
+  lock_->expect_held();
   // A rename replaces only a file, and only by a file.
   const bool aside = old && (old->is_directory || file_status(path()).value_or(FileStatus{}).is_directory);
   if (aside) rename_file(output_, folder_ + "/old");

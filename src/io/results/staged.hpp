@@ -1,8 +1,8 @@
 // An output that gets its name only when it is whole.
 #pragma once
 
-#include "base/file.hpp"
 #include "io/results/guard.hpp"
+#include "io/results/lock.hpp"
 
 namespace ringfold::results {
 
@@ -11,7 +11,7 @@ namespace ringfold::results {
 class StagedOutput {
  public:
   /// Throws Refused as check_destination() does, and where another job is writing the output.
-  explicit StagedOutput(Destination destination);
+  explicit StagedOutput(Destination destination, bool resume = false, const Observer& observer = {});
   StagedOutput(StagedOutput&&) = delete;
   /// Removes whatever was not committed.
   ~StagedOutput();
@@ -27,7 +27,7 @@ class StagedOutput {
  private:
   std::string output_;
   std::string folder_;
-  File lock_;
+  std::optional<OutputLock> lock_;
 };
 
 }  // namespace ringfold::results
