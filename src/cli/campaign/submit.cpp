@@ -7,8 +7,10 @@
 
 #include <cstdio>
 
+#include "base/failure.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "cli/campaign/relaunch.hpp"
 #include "cli/campaign/sharing.hpp"
 
 namespace ringfold::campaign {
@@ -36,6 +38,14 @@ std::string directives(const Settings& given) {
   return lines;
 }
 
+bool fits_a_line(const std::string& name) {
+  std::string cleaned;
+  attempt([&] { cleaned = clean_text(name); });
+  return cleaned == name && trim(name) == name && name.find('\n') == std::string::npos;
+}
+
+/// The names of thousands of datasets are too long for a command line. The job writes its own list of them,
+/// so that a later `submit` cannot change what a job in the queue will do.
 std::string script(const std::filesystem::path& manifest, const SlurmSettings& slurm,
                    const std::vector<std::string>& names) {
   std::string command;
@@ -43,25 +53,26 @@ std::string script(const std::filesystem::path& manifest, const SlurmSettings& s
   command +=
       fmt::format("{} campaign run {}", shell_word(std::filesystem::read_symlink("/proc/self/exe").string()),
                   shell_word(manifest.string()));
-  for (const auto& name : names) command += " \\\n  --only=" + shell_word(name);
-  return fmt::format("#!/bin/bash\n{}\n{}{}", directives(slurm.sbatch), command, R"( &
+  std::string listed;
+  for (const auto& name : names) {
+    if (fits_a_line(name)) {
+      listed += " \\\n  " + shell_word(name);
+    } else {
+      command += " --only=" + shell_word(name);
+    }
+  }
+  return fmt::format(R"(#!/bin/bash
+{}
+{}
+folder={}
+mkdir -p "$folder" && list=$(mktemp "$folder/datasets-XXXXXX.txt") || exit 1
+trap 'rm -f "$list"' EXIT
+printf '%s\n' >"$list"{} || exit 1
 
-# Before the time limit, pass on the signal to stop cleanly, and go back into the queue.
-launcher=$!
-trap 'signalled=yes; kill -USR1 "$launcher"' USR1
-wait "$launcher"
-status=$?
-if [[ -n ${signalled:-} ]]; then
-  wait "$launcher"
-  status=$?
-fi
-if ((status == 75 && ${SLURM_RESTART_COUNT:-0} < 20)); then
-  # The step is still tidying up. Requeued now, it can leave a PMIx socket that stops the next launch.
-  sleep 5
-  scontrol requeue "$SLURM_JOB_ID"
-fi
-exit "$status"
-)");
+relaunch --requeue {} --only-from="$list"
+)",
+                     directives(slurm.sbatch), relaunch_function(),
+                     shell_word((manifest.parent_path() / job_folder).string()), listed, command);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "cli/options/integrate_options.hpp"
 #include "cli/options/options.hpp"
 #include "cli/options/shared_options.hpp"
+#include "io/results/takeover.hpp"
 #include "job/integrate/job.hpp"
 
 namespace ringfold::cli {
@@ -19,6 +20,7 @@ namespace fs = std::filesystem;
 
 struct Campaign {
   std::vector<std::string> only;
+  std::string only_from;
   std::optional<Index> jobs;
   bool dry_run = false;
   bool json = false;
@@ -28,11 +30,25 @@ struct Campaign {
   std::vector<campaign::Dataset> datasets;
 };
 
+/// The names that --only and --only-from give.
+std::vector<std::string> chosen_names(const Campaign& asked) {
+  std::vector<std::string> names = asked.only;
+  if (asked.only_from.empty()) return names;
+  for (const std::string& line : split(read_text_file(asked.only_from), '\n')) {
+    if (!trim(line).empty()) names.emplace_back(trim(line));
+  }
+  if (names.empty()) throw Refused("{} names no dataset; write one name on each line", asked.only_from);
+  return names;
+}
+
 /// Moves every rank into the manifest's folder, where all its relative paths start.
 void load(job::Team& team, const std::string& given, Campaign& loaded) {
   loaded.path = fs::absolute(given);
   std::string text;
-  team.from_root([&] { text = read_text_file(given, limits::header_bytes); });
+  team.from_root([&] {
+    text = read_text_file(given, limits::header_bytes);
+    loaded.only = chosen_names(loaded);
+  });
   team.together([&] { fs::current_path(loaded.path.parent_path()); });
 
   loaded.datasets = team.from_root([&] {
@@ -62,7 +78,18 @@ ExitCode show_status(job::Team& team, const Campaign& loaded) {
   return ExitCode::done;
 }
 
+/// Otherwise a dataset whose job has just died on another host would be left alone, as running.
+void clear_dead_locks(job::Team& team, const Campaign& loaded) {
+  team.from_root([&] {
+    std::vector<std::string> outputs;
+    outputs.reserve(loaded.datasets.size());
+    for (const auto& dataset : loaded.datasets) outputs.push_back(dataset.output);
+    results::clear_dead_locks(outputs, console_observer());
+  });
+}
+
 ExitCode run_here(job::Team& team, const Campaign& loaded) {
+  clear_dead_locks(team, loaded);
   const auto statuses = campaign::run_datasets(team, loaded.datasets, {print_notice, print_line});
   return team.from_root([&] {
     const auto any = [&statuses](auto test) { return std::any_of(statuses.begin(), statuses.end(), test); };
@@ -75,6 +102,7 @@ ExitCode run_here(job::Team& team, const Campaign& loaded) {
 }
 
 ExitCode submit_jobs(job::Team& team, Campaign& loaded) {
+  if (!loaded.dry_run) clear_dead_locks(team, loaded);
   const auto statuses = survey(team, loaded);
   team.from_root([&] {
     loaded.slurm.jobs = loaded.jobs.value_or(loaded.slurm.jobs);
@@ -119,6 +147,8 @@ Command campaign_command() {
       "Integrate a manifest's datasets, here or as SLURM jobs, or show where they stand",
       "run|submit|status MANIFEST",
       {{"only", "NAME", "Keep to the dataset of this name.", store(asked->only), Option::repeatable},
+       {"only-from", "FILE", "Keep to the datasets that this file names, one on each line.",
+        store(asked->only_from)},
        {"jobs", "N", "With submit: share the datasets among N jobs. Default: the manifest's, or 1.",
         [asked](const Value& value) { asked->jobs = value.integer(); }},
        {"dry-run", "", "Write nothing. submit prints its scripts, and run prints the status.",
