@@ -15,6 +15,7 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/file_calls.hpp"
 
 namespace ringfold {
 namespace {
@@ -29,6 +30,7 @@ bool is_transient(int code) { return code == EIO || code == ESTALE || code == ET
 /// Repeats a call that is safe to repeat. The pauses add up to less than the second that a job has to stop.
 template <class Call>
 auto retried(Call call) {
+  file_calls().fetch_add(1, std::memory_order_relaxed);
   std::chrono::milliseconds pause{1};
   for (;;) {
     const auto result = call();

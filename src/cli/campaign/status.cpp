@@ -9,6 +9,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "io/results/status.hpp"
+#include "job/pass/opening.hpp"
 
 namespace ringfold::campaign {
 namespace {
@@ -20,12 +21,14 @@ std::string_view name_of(State state) { return state_names.at(static_cast<std::s
 
 std::string error_path(const Dataset& dataset) { return dataset.output + ".failed"; }
 
-Status status_of(const Dataset& dataset, job::MatrixCache& cache) {
+Status status_of(job::Team& team, const Dataset& dataset, job::MatrixCache& cache) {
   Status status;
   const auto failure = attempt([&] {
     check_replaceable(dataset);
     Notices heard_when_it_runs;
-    status = job::job_status(dataset.job(heard_when_it_runs), cache);
+    const job::Integration job = dataset.job(heard_when_it_runs);
+    team.timeout = job.output.stall_timeout;
+    job::while_opening(team, job.input.paths, [&] { status = job::job_status(job, cache); });
     if (status.needs_work() && file_exists(error_path(dataset))) {
       status.state = State::failed;
       status.detail = trim(read_text_file(error_path(dataset), limits::header_bytes));
@@ -59,9 +62,11 @@ std::string note_of(const Status& status) {
 
 std::vector<Status> survey(job::Team& team, std::span<const Dataset> datasets, job::MatrixCache& cache) {
   const auto step = static_cast<std::size_t>(team.size());
+  const double timeout = team.timeout;
   std::vector<Status> mine;
   for (std::size_t i = team.rank(); i < datasets.size(); i += step)
-    mine.push_back(status_of(datasets[i], cache));
+    mine.push_back(status_of(team, datasets[i], cache));
+  team.timeout = timeout;
   const auto by_rank = team.all_gather(mine);
   std::vector<Status> statuses(datasets.size());
   for (std::size_t i = 0; i < statuses.size(); ++i) statuses[i] = by_rank[i % step][i / step];

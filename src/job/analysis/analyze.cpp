@@ -87,7 +87,7 @@ job::Report run_analyze(job::Team& team, const Reanalysis& job, const Observer& 
     throw Refused("--reject-outliers has no effect without --average; give both");
   if (!job.average && job.analysis == Analysis{})
     throw Refused("there is nothing to do; give --fit, --window, --baseline, --subtract or --average");
-  const std::vector<results::Result> input = open_input(team, job);
+  const std::vector<results::Result> input = open_input(team, job, observer);
   DerivedRows derived;
   Index rows_read = input.front().rows();
   const Bytes average = team.from_root([&] {

@@ -7,8 +7,11 @@
 #include "base/checksum.hpp"
 #include "io/h5/read.hpp"
 #include "io/results/identity.hpp"
+#include "io/results/space.hpp"
 #include "io/results/stored_run.hpp"
+#include "io/results/takeover.hpp"
 #include "job/pass/inputs.hpp"
+#include "job/pass/opening.hpp"
 
 namespace ringfold::analysis {
 namespace {
@@ -114,13 +117,21 @@ void check_destination(const Derivation& job) {
 
 }  // namespace
 
-std::vector<results::Result> open_input(job::Team& team, const Derivation& job) {
+std::vector<results::Result> open_input(job::Team& team, const Derivation& job, const Observer& observer) {
   team.timeout = job.output.stall_timeout;
-  team.from_root([&] { check_destination(job); });
+  team.from_root([&] {
+    job::while_opening(team, {job.input}, [&] {
+      results::clear_dead_lock(job.output.path, job.output.resume, observer);
+      check_destination(job);
+    });
+  });
   std::vector<results::Result> outputs;
   team.together([&] {
-    const results::Result first(job.input, "");
-    for (const std::string& name : first.outputs()) outputs.emplace_back(job.input, name);
+    job::while_opening(team, {job.input}, [&] {
+      const results::Result whole(job.input, "");
+      for (const std::string& name : whole.outputs()) outputs.emplace_back(job.input, name);
+    });
+    const results::Result& first = outputs.front();
     const Index begin = first.rows() * team.rank() / team.size();
     std::vector<Index> share(first.rows() * (team.rank() + 1) / team.size() - begin);
     std::iota(share.begin(), share.end(), begin);
@@ -180,6 +191,9 @@ void write_derived(job::Team& team, const Derivation& job, DerivedRows& rows, co
       planner.lay_out(description, notices);
       made = planner.finish(description, rows.correlations, notices);
     });
+    results::check_space(job.output.path, description, job.output.mode,
+                         results::check_output(job.output.path, description, job::open_options(job.output)),
+                         observer);
     report.output = job.output.path;
     report.frames = report.rows = description.rows;
     return made;

@@ -15,7 +15,7 @@ struct Derivation {
 
 /// Collective. Opens each output of the input on every rank, and refuses a damaged input, or a destination
 /// that cannot be used.
-std::vector<results::Result> open_input(job::Team& team, const Derivation& job);
+std::vector<results::Result> open_input(job::Team& team, const Derivation& job, const Observer& observer);
 
 /// Describes a copy of the input, with those of its patterns' columns that are named.
 results::Description describe_copy(const Derivation& job, std::span<const results::Result> input,

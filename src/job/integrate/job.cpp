@@ -1,7 +1,10 @@
 #include "job/integrate/job.hpp"
 
+#include "io/results/space.hpp"
 #include "io/results/status.hpp"
+#include "io/results/takeover.hpp"
 #include "job/integrate/row_integrator.hpp"
+#include "job/pass/opening.hpp"
 #include "job/pass/stack_source.hpp"
 #include "job/pass/suspect_pixels.hpp"
 
@@ -29,8 +32,12 @@ Report run_job(Team& team, const Integration& job, MatrixCache& cache, const Obs
   team.from_root([&] {
     if (options.mode == WriteMode::collective && !team.writes_collectively())
       throw Refused("--write collective needs MPI, which this job runs without; use --write subfiles");
-    results::check_destination({.path = job.output.path, .overwrite = true, .inputs = job.input.paths});
-    results::check_output_path(job.output.path, options);
+    team.timeout = job.output.stall_timeout;
+    while_opening(team, job.input.paths, [&] {
+      results::check_destination({.path = job.output.path, .overwrite = true, .inputs = job.input.paths});
+      if (!job.dry_run) results::clear_dead_lock(job.output.path, options.resume, observer);
+      results::check_output_path(job.output.path, options);
+    });
   });
   PreparedJob prepared = open_job(team, job, cache, observer);
   // The output is opened only after the matrix is built, so that a matrix which is refused leaves no trace.
@@ -40,8 +47,9 @@ Report run_job(Team& team, const Integration& job, MatrixCache& cache, const Obs
     report.output = job.output.path;
     report.rows = prepared.inputs.rows();
     report.frames = prepared.inputs.frames_in({0, report.rows});
-    return results::check_output(job.output.path, prepared.description, options) ==
-           results::OutputState::finished;
+    const results::OutputState state = results::check_output(job.output.path, prepared.description, options);
+    results::check_space(job.output.path, prepared.description, options.mode, state, observer);
+    return state == results::OutputState::finished;
   });
   if (!is_finished || prepared.outline.dry_run) {
     team.from_root([&] { report_pixels(prepared, observer); });

@@ -3,6 +3,7 @@
 #include "base/checksum.hpp"
 #include "base/file.hpp"
 #include "job/pass/memory.hpp"
+#include "job/pass/opening.hpp"
 
 namespace ringfold::job {
 namespace {
@@ -123,7 +124,7 @@ PreparedJob open_job(Team& team, const Integration& job, MatrixCache& cache, con
   PreparedJob prepared;
   team.from_root([&] {
     team.timeout = job.output.stall_timeout;
-    prepared = read_job(job, cache, observer);
+    while_opening(team, job.input.paths, [&] { prepared = read_job(job, cache, observer); });
   });
   Stopwatch watch;
   Outline& outline = prepared.outline;

@@ -10,6 +10,7 @@
 #include "io/results/row_set.hpp"
 #include "io/results/staged.hpp"
 #include "job/pass/memory.hpp"
+#include "job/pass/opening.hpp"
 #include "job/pass/stack_source.hpp"
 #include "job/pass/suspect_pixels.hpp"
 #include "job/reduce/result_file.hpp"
@@ -184,7 +185,7 @@ struct Root {
                                            .inputs = inputs.files,
                                            .raw = reduction.input.raw};
     job::check_report_path(options.report, destination);
-    output = std::make_unique<results::StagedOutput>(destination);
+    output = std::make_unique<results::StagedOutput>(destination, options.resume, observer);
     if (options.resume && file_exists(options.path) && (saved_parts().empty() || !options.overwrite)) {
       const auto change = attempt([&] { report.rows_skipped = check_finished(options.path, identity); });
       report.was_finished = !change;
@@ -256,7 +257,11 @@ job::Report run_reduce(job::Team& team, const Reduction& reduction, const Observ
   job::Report report;
   team.timeout = reduction.output.stall_timeout;
   Root root;
-  const Request request = team.from_root([&] { return root.open(reduction, observer, report); });
+  const Request request = team.from_root([&] {
+    Request opened;
+    job::while_opening(team, reduction.input.paths, [&] { opened = root.open(reduction, observer, report); });
+    return opened;
+  });
   team.broadcast(report.was_finished);
   if (!report.was_finished)
     reduce_frames(team, root, request, job::read_options(reduction.input), observer, report);

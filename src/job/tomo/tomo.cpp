@@ -121,7 +121,7 @@ void describe_slice(const Tomography& job, const Geometry& geometry, const std::
 
 job::Report run_tomo(job::Team& team, const Tomography& job, const Observer& observer) {
   job::Report report;
-  const std::vector<results::Result> input = analysis::open_input(team, job);
+  const std::vector<results::Result> input = analysis::open_input(team, job, observer);
   analysis::DerivedRows derived;
   Geometry geometry;
   std::string units;
