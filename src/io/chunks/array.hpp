@@ -96,6 +96,9 @@ class Array {
   /// For Chunk::Kind::fetched: the chunk as it is stored, in `buffer`.
   virtual Stored fetch(Index chunk, Buffer& buffer);
 
+  /// What another rank needs to make this array, and so to locate its chunks. Empty where it cannot.
+  virtual ByteView recipe() { return {}; }
+
   /// Closes files and drops caches. The array may be used again.
   virtual void rest() {}
 

@@ -79,6 +79,8 @@ class Reader::State {
     return {std::span(frames_).first(count_), std::span(numbers_).first(count_)};
   }
 
+  ChunkLoader& loader() { return loader_; }
+
   void clear() {
     jobs_.clear();
     count_ = 0;
@@ -321,6 +323,7 @@ Reader::~Reader() = default;
 void Reader::push(ByteView task) { state_->push(from_wire<Task>(task)); }
 void Reader::push(Task task) { state_->push(std::move(task)); }
 Batch Reader::next() { return state_->next(); }
+std::shared_ptr<const InputFile> Reader::file(const std::string& path) { return state_->loader().file(path); }
 void Reader::clear() { state_->clear(); }
 
 bool copy_pixels(Frame& frame, PixelType type, std::span<std::byte> pixels) {

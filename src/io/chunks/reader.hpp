@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/frame.hpp"
+#include "io/chunks/input_file.hpp"
 #include "io/chunks/task.hpp"
 
 namespace ringfold::io {
@@ -36,6 +37,9 @@ class Reader {
   /// at its end or where memory is short. One empty batch ends each task. A frame that cannot be read has
   /// its `error` set, and spoils no other.
   Batch next();
+
+  /// One of the files that it keeps open. Throws IoError.
+  std::shared_ptr<const InputFile> file(const std::string& path);
 
   /// Forgets the queued tasks.
   void clear();

@@ -5,8 +5,10 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "base/wire.hpp"
 #include "io/chunks/visit.hpp"
 #include "io/formats/hdf5/filters.hpp"
+#include "io/formats/hdf5/hdf5.hpp"
 #include "io/formats/hdf5/probe.hpp"
 
 namespace ringfold::io::hdf5 {
@@ -23,6 +25,8 @@ struct Stretch {
   std::string file;  ///< Empty for the HDF5 file itself.
   Index offset = 0;
   Index length = 0;
+
+  void fields(auto& visit) { visit(file, offset, length); }
 };
 
 struct Storage {
@@ -35,13 +39,19 @@ struct Storage {
   std::vector<Stretch> stretches;
   FileState file;
   std::string codec_name;
+
+  void fields(auto& visit) {
+    visit(is_chunked, needs_library, is_direct, has_plain_edges, leading_steps, added_axes, stretches, file,
+          codec_name);
+  }
 };
 
 class DatasetArray final : public Array {
  public:
-  DatasetArray(Layout layout, Storage storage)
+  DatasetArray(Layout layout, Storage storage, OpenFile open = {})
       : Array(std::move(layout)),
         storage_(std::move(storage)),
+        open_(std::move(open)),
         grid_(grid_of(this->layout())),
         corner_(grid_.size()) {}
 
@@ -88,13 +98,21 @@ class DatasetArray final : public Array {
     return {bytes, chunk.skipped};
   }
 
+  ByteView recipe() override {
+    // Of a file that is being written, every rank would see another state.
+    if (recipe_.empty() && !storage_.file.has_writer) recipe_ = to_wire(std::pair(layout(), storage_));
+    return recipe_;
+  }
+
   void rest() override { dataset_ = h5::Handle(); }
   bool is_damaged() const override { return storage_.file.is_truncated(); }
   std::string codec_name() const override { return storage_.codec_name; }
 
  private:
   hid_t dataset() {
-    if (!dataset_.valid()) dataset_ = open_node(layout().address).object;
+    if (dataset_.valid()) return dataset_;
+    const LentFile lent(open_ ? open_(layout().address.path) : nullptr);
+    dataset_ = open_node(layout().address).object;
     return dataset_;
   }
 
@@ -146,6 +164,8 @@ class DatasetArray final : public Array {
   }
 
   Storage storage_;
+  OpenFile open_;
+  Bytes recipe_;
   std::vector<Index> grid_;
   std::vector<hsize_t> corner_;
   h5::Handle dataset_;
@@ -329,3 +349,8 @@ std::vector<double> values_of(const Node& dataset) {
 }
 
 }  // namespace ringfold::io::hdf5
+
+std::shared_ptr<ringfold::io::Array> ringfold::io::hdf5_array_from(ByteView recipe, OpenFile open) {
+  auto [layout, storage] = from_wire<std::pair<Layout, hdf5::Storage>>(recipe);
+  return std::make_shared<hdf5::DatasetArray>(std::move(layout), std::move(storage), std::move(open));
+}

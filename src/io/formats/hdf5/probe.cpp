@@ -4,6 +4,8 @@
 #include <H5FDdevelop.h>
 #endif
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -25,6 +27,7 @@ ProbedFile& probed(H5FD_t* file) { return *static_cast<ProbedFile*>(file); }
 struct {
   std::byte marked_buffer{};
   std::optional<StoredChunk> asked;
+  std::shared_ptr<const File> lent;
   std::string failure;
   int error_code = 0;  ///< Of the last system call that failed.
 } shared;
@@ -42,10 +45,17 @@ bool has_writer(const File& file, Index superblock) {
   return has_flags && (head[11] & std::byte{0b101}) != std::byte{0};
 }
 
+File open_or_borrow(const char* name) {
+  if (!shared.lent || shared.lent->path() != name) return File(name);
+  const int copy = fcntl(shared.lent->descriptor(), F_DUPFD_CLOEXEC, 0);
+  if (copy < 0) throw IoError(errno, fmt::format("cannot open {}", name));
+  return File::adopt(copy, name);
+}
+
 H5FD_t* open_file(const char* name, unsigned /*flags*/, hid_t /*access*/, haddr_t /*largest*/) {
   try {
     auto opened = std::make_unique<ProbedFile>();
-    opened->file = File(name);
+    opened->file = open_or_borrow(name);
     const auto superblock = find_superblock(opened->file);
     if (!superblock) throw Failed("{} is {}", name, opened->file.size() == 0 ? "empty" : "not an HDF5 file");
     opened->state = {opened->file.size(), 0, has_writer(opened->file, *superblock)};
@@ -158,6 +168,9 @@ h5::Handle open_probed(const std::string& path) {
   throw Refused("{}; check the file, or copy it again",
                 from_driver ? cause : path + " is damaged or truncated: " + cause);
 }
+
+LentFile::LentFile(std::shared_ptr<const File> file) { shared.lent = std::move(file); }
+LentFile::~LentFile() { shared.lent.reset(); }
 
 FileState state_of(hid_t object) {
   const h5::Handle file = h5::own(H5Iget_file_id(object), "cannot find an object's file");

@@ -21,10 +21,20 @@ struct FileState {
   bool is_truncated() const { return size < declared_size && !has_writer; }
   /// "has 5 of its 9 bytes; copy it again"
   std::string truncation() const;
+  void fields(auto& visit) { visit(size, declared_size, has_writer); }
 };
 
 /// Throws Refused.
 h5::Handle open_probed(const std::string& path);
+
+/// While one lives, open_probed() reads this file through its descriptor, which spares the file system an
+/// open. Hold h5::lock() meanwhile.
+class LentFile {
+ public:
+  explicit LentFile(std::shared_ptr<const File> file);
+  LentFile(LentFile&&) = delete;
+  ~LentFile();
+};
 
 /// Of the file that holds `object`, which open_probed() opened.
 FileState state_of(hid_t object);
