@@ -67,6 +67,10 @@ void Engine::integrate(Index detector, std::span<Frame> frames, std::span<const 
   }
 }
 
+std::vector<double> Engine::take_sums(Index row) { return state_->rows.take_sums(row); }
+
+void Engine::put_sums(Index row, std::vector<double> sums) { state_->rows.put_sums(row, std::move(sums)); }
+
 void Engine::finish() { state_->rows.finish(); }
 
 Index engine_bytes(std::span<const matrix::OutputRule> outputs, Index pixels, Index summed_rows,

@@ -59,6 +59,11 @@ class Engine {
   void integrate(Index detector, std::span<Frame> frames, std::span<const FrameUse> uses,
                  const std::function<void()>& between = {});
 
+  /// Moves an open row's undivided sums out, or in, where rows are summed. The sums of engines with the same
+  /// outputs may be added element by element. A row that no frame has reached has none.
+  std::vector<double> take_sums(Index row);
+  void put_sums(Index row, std::vector<double> sums);
+
   /// Completes the rows. One that had a failed frame, or no frame, is NaN throughout.
   void finish();
 

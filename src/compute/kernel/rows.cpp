@@ -88,7 +88,17 @@ Rows::Rows(std::span<const matrix::OutputRule> outputs, bool summed)
 void Rows::begin(std::span<std::byte> rows) {
   rows_ = rows;
   states_.assign(rows.size() / layout_.row_bytes, State::untouched);
-  if (summed_) totals_.assign(states_.size() * bins_, {});
+  totals_.assign(summed_ ? states_.size() : 0, {});
+}
+
+BinSums* Rows::totals_of(Index row) {
+  totals_[row].resize(bins_ * sizeof(BinSums) / sizeof(double));
+  return reinterpret_cast<BinSums*>(totals_[row].data());
+}
+
+void Rows::put_sums(Index row, std::vector<double> sums) {
+  totals_.at(row) = std::move(sums);
+  frame_done({row}, true);
 }
 
 void Rows::add(const FrameUse& use, Index output, Range bins, const BinRun& sums) {
@@ -100,7 +110,7 @@ void Rows::add(const FrameUse& use, Index output, Range bins, const BinRun& sums
         "--valid-range, or check the normalisation");
   }
   if (!summed_) return;
-  BinSums* total = &totals_[use.row * bins_ + outputs_[output].first_bin + bins.begin];
+  BinSums* total = totals_of(use.row) + outputs_[output].first_bin + bins.begin;
   for (Index i = 0; i < bins.size(); ++i) add_monitored(total[i], sums[i], monitor);
 }
 
@@ -150,7 +160,7 @@ bool Rows::write(Index row, const Output& output, Range bins, const BinRun& sums
 void Rows::write_totals(Index row) {
   BinRun run;
   for (const Output& output : outputs_) {
-    const BinSums* total = &totals_[row * bins_ + output.first_bin];
+    const BinSums* total = totals_of(row) + output.first_bin;
     for (Range bins; bins.end < output.rule.bins();) {
       bins = {bins.end, std::min(bins.end + BinRun::most_bins, output.rule.bins())};
       for (Index i = 0; i < bins.size(); ++i) run.set(i, total[bins.begin + i]);

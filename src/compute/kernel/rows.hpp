@@ -1,6 +1,8 @@
 // Turns sums into result rows, at once or, where a row has several frames, when all have been added.
 #pragma once
 
+#include <utility>
+
 #include "base/row_layout.hpp"
 #include "compute/kernel/bin_sums.hpp"
 #include "compute/kernel/engine.hpp"
@@ -22,6 +24,9 @@ class Rows {
   /// Every frame is reported once, whether or not its sums were added.
   void frame_done(const FrameUse& use, bool good);
 
+  std::vector<double> take_sums(Index row) { return std::exchange(totals_.at(row), {}); }
+  void put_sums(Index row, std::vector<double> sums);
+
   void finish();
 
  private:
@@ -42,6 +47,7 @@ class Rows {
 
   /// Returns whether every value that it stored in float32 is finite.
   bool write(Index row, const Output& output, Range bins, const BinRun& sums, double monitor);
+  BinSums* totals_of(Index row);
   void write_totals(Index row);
   void write_nan(Index row);
 
@@ -51,7 +57,7 @@ class Rows {
   bool summed_;
   std::span<std::byte> rows_;
   std::vector<State> states_;
-  std::vector<BinSums> totals_;  ///< [row][bin], when summed.
+  std::vector<std::vector<double>> totals_;  ///< Of each row, when summed: a BinSums for each bin.
 };
 
 }  // namespace ringfold::kernel

@@ -63,7 +63,9 @@ Report run_job(Team& team, const Integration& job, MatrixCache& cache, const Obs
   report.matrix_bytes = prepared.matrix->bytes();
   report.setup_phases = prepared.setup_phases;
   const auto plan = [&](std::span<const Range> rows) {
-    return PassPlan{prepared.inputs.order(rows, prepared.largest_group), prepared.work};
+    return PassPlan{.order = prepared.inputs.order(rows, prepared.largest_group),
+                    .work = prepared.work,
+                    .sums_bytes = prepared.sums_bytes};
   };
   const auto source = [&] { return std::make_unique<StackSource>(prepared.inputs, prepared.outline.read); };
   const auto consumer = [&] {

@@ -41,6 +41,7 @@ struct PreparedJob {
   results::Destination destination;
   Work work;
   Index largest_group = 0;  ///< Of rows that share chunks, and so stay in one task.
+  Index sums_bytes = 0;     ///< Of one block of a summed row.
   Phases setup_phases;
 };
 

@@ -21,6 +21,8 @@ class RowIntegrator final : public RowConsumer {
            const Heartbeat& heartbeat) override {
     engine_.integrate(detector, frames, uses, heartbeat);
   }
+  Sums take_sums(Index place) override { return engine_.take_sums(place); }
+  void put_sums(Index place, Sums&& sums) override { engine_.put_sums(place, std::move(sums)); }
   void close_rows() override {
     engine_.finish();
     steps_.apply(rows());

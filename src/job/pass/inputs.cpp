@@ -99,6 +99,14 @@ RowOrder Inputs::order(std::span<const Range> rows, Index max_group) const {
     if (item - start >= max_group) order.group_starts[item] = true;
     if (order.group_starts[item]) start = item;
   }
+  order.cut = cut();
+  constexpr Index sampled_frames = 4096;
+  for (const DetectorInput& detector : detectors) {
+    std::vector<Index> frames = detector.selected().first(std::min(frames_per_row, sampled_frames)).list();
+    const std::vector<bool> starts = detector.stack.arrange(frames);
+    const Index groups = std::max<Index>(std::count(starts.begin(), starts.end(), true), 1);
+    order.chunk_frames = std::max(order.chunk_frames, std::ssize(frames) / groups);
+  }
   return order;
 }
 

@@ -20,15 +20,17 @@ struct DetectorInput {
 };
 
 struct Inputs {
-  std::vector<DetectorInput> detectors;  ///< Several with --multi-geometry, of equal length.
-  Index frames_per_row = 1;              ///< Of each detector.
-  std::vector<std::string> files;        ///< All that are read, for results::Destination.
+  std::vector<DetectorInput> detectors;       ///< Several with --multi-geometry, of equal length.
+  Index frames_per_row = 1;                   ///< Of each detector.
+  Index block_frames = kernel::batch_frames;  ///< See RowBlocks. The bits of a summed row depend on it.
+  std::vector<std::string> files;             ///< All that are read, for results::Destination.
 
   const DetectorInput& first() const { return detectors.front(); }
   const io::StackInfo& info() const { return first().stack.info(); }
   Index frames_per_detector() const { return first().selected().size(); }
   Index rows() const { return ceil_div(frames_per_detector(), frames_per_row); }
 
+  RowBlocks cut() const { return {frames_per_detector(), frames_per_row, block_frames}; }
   /// The rows' places among the selected frames. The last row may be short.
   Range places_of(Range rows) const {
     return {rows.begin * frames_per_row, std::min(rows.end * frames_per_row, frames_per_detector())};

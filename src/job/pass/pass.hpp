@@ -7,12 +7,13 @@
 #include "io/chunks/reader.hpp"
 #include "job/farm/farm.hpp"
 #include "job/pass/report.hpp"
+#include "job/pass/row_blocks.hpp"
 
 namespace ringfold::job {
 
 /// What a rank needs to know to make some rows.
 struct RowTask {
-  /// One detector's frames, row by row. That order of addition is the same for any task size.
+  /// One detector's frames, row by row.
   struct Part {
     Bytes frames;               ///< For Source::announce().
     std::vector<Index> row_of;  ///< For each frame, a place in `rows`.
@@ -22,8 +23,18 @@ struct RowTask {
   };
   std::vector<Index> rows;
   std::vector<Part> parts{};
+  RowBlocks cut{};
+  /// The task may begin within its first row, and end within its last. These count the frames of that row.
+  Index first_begin = 0;
+  Index last_end = 1;
 
-  void fields(auto& visit) { visit(rows, parts); }
+  /// Of the task's frames in `rows[slot]`, among a detector's selected frames.
+  Range places_of(Index slot) const {
+    const Range row = cut.places_of(rows[slot]);
+    return {row.begin + (slot == 0 ? first_begin : 0),
+            slot + 1 == std::ssize(rows) ? std::min(row.begin + last_end, row.end) : row.end};
+  }
+  void fields(auto& visit) { visit(rows, parts, cut, first_begin, last_end); }
 };
 
 class Source {
@@ -31,6 +42,8 @@ class Source {
   virtual ~Source() = default;
 
   // On the root.
+  /// Before the first task: so many ranks are about to go through so many frames.
+  virtual void expect(int /*ranks*/, Index /*frames*/) {}
   /// Fills in the parts for the task's rows.
   virtual void describe(RowTask& task) = 0;
   virtual Index frames_in(Index /*row*/) const { return 1; }
@@ -48,7 +61,10 @@ class Source {
   virtual void close() {}
 };
 
-/// Every rank has one. Rows of one frame are opened a batch at a time, and rows of several a task at a time.
+/// Every rank has one. Rows are opened a batch at a time.
+///
+/// Where a row has several frames, each block of a batch is opened as a row, and is never closed: the pass
+/// takes its sums. Once those of a row are added up, some rank opens the row, puts them in and closes it.
 class Consumer {
  public:
   virtual ~Consumer() = default;
@@ -57,6 +73,8 @@ class Consumer {
   /// A use's row is a place among the open ones. A frame that fails here gets its `error` set.
   virtual void add(Index detector, std::span<Frame> frames, std::span<const kernel::FrameUse> uses,
                    const Heartbeat& heartbeat) = 0;
+  virtual Sums take_sums(Index /*place*/) { return {}; }
+  virtual void put_sums(Index /*place*/, Sums&& /*sums*/) {}
   virtual void close_rows() {}
   /// Takes the rows that were closed. One that is `pending` has a bad frame which stops the run: leave it
   /// out.
@@ -74,14 +92,17 @@ class Consumer {
 struct RowOrder {
   std::vector<Index> rows;
   std::vector<bool> group_starts;
+  RowBlocks cut{};
+  Index chunk_frames = 1;  ///< About how many frames of a row share their chunks.
 };
 
 /// Only the root's counts.
 struct PassPlan {
   RowOrder order;
-  Work work{.batch = kernel::batch_frames};  ///< The pass fills in `todo` and `group_end`.
+  Work work{.batch = kernel::batch_frames};  ///< In rows. The pass fills in `todo` and `group_end`.
   bool skip_bad_frames = false;
   bool resumable = false;
+  Index sums_bytes = 0;  ///< Of one block.
 };
 
 /// Collective. On the root, adds what was done to the report, and returns the rows that were skipped.

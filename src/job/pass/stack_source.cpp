@@ -4,13 +4,24 @@
 
 namespace ringfold::job {
 
+bool workers_list(int ranks, Index frames, Index frame_pixels) {
+  // Listing a frame takes as long as integrating about 1,500 pixels. The root gives it a third of its time.
+  constexpr Index pixels_per_rank = 4500;
+  constexpr Index few_frames = 8192;
+  return ranks > 1 && frames > few_frames && ranks * pixels_per_rank > frame_pixels;
+}
+
+void StackSource::expect(int ranks, Index frames) {
+  workers_list_ = workers_list(ranks, frames, inputs_.info().shape.pixels());
+}
+
 void StackSource::describe(RowTask& task) {
   for (DetectorInput& detector : inputs_.detectors) {
     RowTask::Part& part = task.parts.emplace_back();
     std::vector<Index> frames;
     Listing listing;
     for (Index slot = 0, last_file = -1; slot < std::ssize(task.rows); ++slot) {
-      const Range places = inputs_.places_of({task.rows[slot], task.rows[slot] + 1});
+      const Range places = task.places_of(slot);
       for (Index place = places.begin; place < places.end; ++place) {
         const Index file = detector.stack.origin(frames.emplace_back(detector.selected()[place])).file;
         if (std::exchange(last_file, file) != file) listing.files.push_back(detector.stack.files()[file]);
@@ -19,13 +30,27 @@ void StackSource::describe(RowTask& task) {
         if (!detector.monitor.empty()) part.monitor.push_back(detector.monitor[place]);
       }
     }
-    listing.frames = detector.stack.describe(frames);
+    std::optional<Bytes> excerpt = workers_list_ ? io::excerpt_of(detector.stack, frames) : std::nullopt;
+    listing.is_excerpt = excerpt.has_value();
+    listing.frames = excerpt ? std::move(*excerpt) : detector.stack.describe(frames);
     part.frames = to_wire(listing);
   }
 }
 
 void StackSource::announce(ByteView frames) {
-  reader_.push(listings_.emplace_back(from_wire<Listing>(frames)).frames);
+  const Listing& listing = listings_.emplace_back(from_wire<Listing>(frames));
+  if (listing.is_excerpt) {
+    reader_.push(lister_.describe(listing.frames));
+  } else {
+    reader_.push(listing.frames);
+  }
+}
+
+void StackSource::close() {
+  reader_.clear();
+  lister_.close();
+  listings_.clear();
+  frames_confirmed_ = 0;
 }
 
 io::Batch StackSource::next() {
