@@ -8,17 +8,6 @@ namespace {
 
 std::vector<hsize_t> sizes(std::span<const Index> values) { return {values.begin(), values.end()}; }
 
-Handle access_properties() {
-  Handle access = own(H5Pcreate(H5P_FILE_ACCESS), "cannot start HDF5");
-  // Callers write under a name of their own, and many cluster file systems have no locks.
-  check(H5Pset_file_locking(access, false, true), "cannot turn off HDF5's locks");
-  // What these buffers hold is written when a dataset's handle is dropped, where a failure goes unheard.
-  check(H5Pset_sieve_buf_size(access, 0), "cannot turn off HDF5's buffers");
-  check(H5Pset_cache(access, 0, 1, 0, 1), "cannot turn off HDF5's buffers");
-  check(H5Pset_alignment(access, 65536, 4096), "cannot align datasets");
-  return access;
-}
-
 /// HDF5 passes errno on only as text.
 void write_and_close(const std::string& path, const std::function<hid_t()>& open,
                      const std::function<void(hid_t)>& write) {
@@ -92,6 +81,17 @@ std::string without_patterns(const std::string& name) {
 }
 
 }  // namespace
+
+Handle access_properties() {
+  Handle access = own(H5Pcreate(H5P_FILE_ACCESS), "cannot start HDF5");
+  // Callers write under a name of their own, and many cluster file systems have no locks.
+  check(H5Pset_file_locking(access, false, true), "cannot turn off HDF5's locks");
+  // What these buffers hold is written when a dataset's handle is dropped, where a failure goes unheard.
+  check(H5Pset_sieve_buf_size(access, 0), "cannot turn off HDF5's buffers");
+  check(H5Pset_cache(access, 0, 1, 0, 1), "cannot turn off HDF5's buffers");
+  check(H5Pset_alignment(access, 65536, 4096), "cannot align datasets");
+  return access;
+}
 
 void create_file(const std::string& path, const std::function<void(hid_t)>& fill, Index user_block) {
   const auto held = lock();

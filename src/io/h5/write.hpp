@@ -5,6 +5,9 @@
 
 namespace ringfold::h5 {
 
+/// How a file is opened for writing.
+Handle access_properties();
+
 /// Makes a new file, lets `fill` write to it and closes it, without a sync. A failure of the system, such
 /// as a full disk, comes out as an IoError. A `user_block` is a power of two from 4096 on.
 void create_file(const std::string& path, const std::function<void(hid_t file)>& fill, Index user_block = 0);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "base/text.hpp"
 #include "io/formats/hdf5/filters.hpp"
@@ -12,6 +13,7 @@
 #include "io/results/scan_map.hpp"
 #include "io/results/staged.hpp"
 #include "job/convert/blocks.hpp"
+#include "job/convert/hdf5_chunks.hpp"
 
 namespace ringfold::convert {
 namespace {
@@ -93,25 +95,16 @@ void create_hdf5(hid_t root, const StackToWrite& stack) {
   if (file.container == Container::nexus) h5::set_string(dataset, "interpretation", "image");
 }
 
-/// The consumer of `convert` and `simulate`. A task's result is its chunks end to end, each after its number
-/// and size.
-class ChunkEncoder final : public job::Consumer {
+io::ZarrWriter zarr_writer(const StackFile& file, const std::string& path) {
+  return {file.container == Container::zspy ? fmt::format("{}/{}", path, io::signal_array) : path,
+          {file.shape, file.chunk_shape, file.type, file.chain, file.zarr_version}};
+}
+
+/// The consumer of `convert` and `simulate`. It cuts the frames into chunks.
+class ChunkCutter : public job::Consumer {
  public:
-  ChunkEncoder(const StackFile& file, std::string path)
-      : file_(file),
-        path_(std::move(path)),
-        scan_{file.scan_shape(), file.zigzag, {}},
-        blocks_(file),
-        zarr_(file.container == Container::zspy ? fmt::format("{}/{}", path_, io::signal_array) : path_,
-              {file.shape, file.chunk_shape, file.type, file.chain, file.zarr_version}) {}
-
-  Index stored_bytes = 0;
-
-  void create(const StackToWrite& stack) {
-    if (!file_.is_folder()) return h5::create_file(path_, [&](hid_t root) { create_hdf5(root, stack); });
-    if (file_.container == Container::zspy) io::write_zspy_groups(path_, signal_of(stack));
-    zarr_.create(motor_attributes(stack.scan));
-  }
+  explicit ChunkCutter(const StackFile& file)
+      : file_(file), scan_{file.scan_shape(), file.zigzag, {}}, blocks_(file) {}
 
   void open_rows(std::span<const Index> rows) override { rows_ = rows; }
 
@@ -132,61 +125,136 @@ class ChunkEncoder final : public job::Consumer {
     }
   }
 
-  Bytes task_result() override {
-    Bytes result = std::exchange(result_, {});
-    result_.reserve(result.size() + result.size() / 8);
-    return result;
-  }
-
-  void collect(std::span<const Index>, ByteView result) override {
-    if (file_.is_folder()) return each_chunk(result, [](Index, ByteView) {});
-    const std::vector<Index> grid = io::grid_of({{path_}, file_.shape, file_.chunk_shape, file_.type});
-    h5::update_file(path_, [&](hid_t root) {
-      h5::Handle dataset =
-          h5::own(H5Dopen2(root, dataset_of(file_).c_str(), H5P_DEFAULT), "cannot write {}", file_.path);
-      each_chunk(result, [&](Index chunk, ByteView stored) {
-        const std::vector<Index> place = io::unravel(chunk, grid);
-        std::vector<hsize_t> corner(grid.size());
-        std::transform(place.begin(), place.end(), file_.chunk_shape.begin(), corner.begin(),
-                       std::multiplies());
-        h5::check(H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, corner.data(), stored.size(), stored.data()),
-                  "cannot write {}", file_.path);
-      });
-      dataset.close("cannot write {}", file_.path);
-    });
-  }
+ protected:
+  virtual void put(Index chunk, ByteView values) = 0;
+  const StackFile& file() const { return file_; }
 
  private:
-  /// Of a Zarr chunk, only the number and size travel.
-  void put(Index chunk, ByteView values) {
-    if (!file_.is_folder() && !file_.chain.empty()) codec::encode(file_.chain, values, encoded_);
-    const ByteView stored = file_.is_folder() ? ByteView{} : file_.chain.empty() ? values : encoded_;
-    result_ =
-        std::move(result_) +
-        to_wire(std::pair(chunk, file_.is_folder() ? zarr_.write_chunk(chunk, values) : std::ssize(stored)));
-    result_.insert(result_.end(), stored.begin(), stored.end());
-  }
-
-  void each_chunk(ByteView result, const std::function<void(Index, ByteView)>& visit) {
-    constexpr Index head = 2 * sizeof(Index);
-    while (!result.empty()) {
-      const auto [chunk, bytes] = from_wire<std::pair<Index, Index>>(result);
-      const ByteView stored = result.subspan(head, file_.is_folder() ? 0 : bytes);
-      visit(chunk, stored);
-      stored_bytes += bytes;
-      result = result.subspan(head + stored.size());
-    }
-  }
-
   const StackFile& file_;
-  std::string path_;
   results::Scan scan_;
   Blocks blocks_;
   BlockFiller filler_{blocks_};
-  io::ZarrWriter zarr_;
   std::span<const Index> rows_;
+};
+
+class ZarrEncoder final : public ChunkCutter {
+ public:
+  ZarrEncoder(const StackFile& file, const std::string& path)
+      : ChunkCutter(file), zarr_(zarr_writer(file, path)) {}
+
+  Index stored_bytes = 0;
+
+  Bytes task_result() override { return to_wire(std::exchange(task_bytes_, 0)); }
+  void collect(std::span<const Index>, ByteView result) override { stored_bytes += from_wire<Index>(result); }
+
+ private:
+  void put(Index chunk, ByteView values) override { task_bytes_ += zarr_.write_chunk(chunk, values); }
+
+  io::ZarrWriter zarr_;
+  Index task_bytes_ = 0;
+};
+
+class Hdf5Encoder final : public ChunkCutter {
+ public:
+  Hdf5Encoder(const StackFile& file, const job::RowOrder& order, Hdf5Chunks& chunks)
+      : ChunkCutter(file), order_(order), chunks_(chunks) {}
+
+  Bytes task_result() override { return chunks_.end_task(); }
+  void collect(std::span<const Index> rows, ByteView result) override {
+    const Index first = rows.data() - order_.rows.data();
+    chunks_.collect({first, first + std::ssize(rows)}, result);
+  }
+  void finish() override { chunks_.finish(); }
+
+ private:
+  void put(Index chunk, ByteView values) override {
+    if (!file().chain.empty()) codec::encode(file().chain, values, encoded_);
+    chunks_.put(chunk, file().chain.empty() ? values : encoded_);
+  }
+
+  const job::RowOrder& order_;
+  Hdf5Chunks& chunks_;
   Bytes encoded_;
-  Bytes result_;
+};
+
+/// What the two writers work with, and what they leave on the root.
+struct Writing {
+  job::Team& team;
+  job::Source& source;
+  StackToWrite& stack;
+  const std::string& path;
+  const Observer& observer;
+  job::Report& report;
+  std::vector<results::RowLabel> skipped{};
+  Index stored_bytes = 0;
+
+  void write_zarr() {
+    team.from_root([&] {
+      if (stack.file.container == Container::zspy) io::write_zspy_groups(path, signal_of(stack));
+      zarr_writer(stack.file, path).create(motor_attributes(stack.scan));
+    });
+    report.end_phase("setup");
+    // A stalled rank that woke up would write over a chunk of the finished output.
+    stack.plan.work.reissue = false;
+    ZarrEncoder encoder(stack.file, path);
+    skipped = run_pass(team, source, encoder, stack.plan, observer, report);
+    stored_bytes = encoder.stored_bytes;
+  }
+
+  void write_hdf5() {
+    std::optional<ChunkIndex> index;
+    // On NFS, writes from two hosts to one page can undo each other.
+    const std::string only_host = team.from_root([&] {
+      h5::create_file(path, [&](hid_t root) { create_hdf5(root, stack); });
+      index.emplace(stack.file, path, dataset_of(stack.file));
+      return is_on_nfs(path) ? team.location().host : "";
+    });
+    const bool through_root = !only_host.empty() && only_host != team.location().host;
+    report.end_phase("setup");
+
+    // A rank that stalls may not have written its chunks, so another pass makes them again.
+    job::PassPlan& plan = stack.plan;
+    for (bool is_first = true; team.from_root([&] { return !plan.order.rows.empty(); }); is_first = false) {
+      std::optional<Hdf5Chunks> chunks;
+      team.together([&] { chunks.emplace(team, path, index ? &*index : nullptr, through_root); });
+      Hdf5Encoder encoder(stack.file, plan.order, chunks.value());
+      job::Report again;
+      job::Report& of_pass = is_first ? report : again;
+      const auto bad = run_pass(team, source, encoder, plan, observer, of_pass);
+      if (is_first) skipped = bad;
+      team.from_root([&] {
+        expect_skipped_before(bad);
+        plan.order = rows_of_stalled(of_pass.ranks, chunks.value());
+      });
+    }
+    team.from_root([&] {
+      index.value().close();
+      stored_bytes = index.value().stored_bytes();
+    });
+  }
+
+  job::RowOrder rows_of_stalled(const std::vector<job::RankReport>& ranks, const Hdf5Chunks& chunks) const {
+    const job::RowOrder& order = stack.plan.order;
+    job::RowOrder lost;
+    for (int rank = 0; rank < std::ssize(ranks); ++rank) {
+      if (!ranks[rank].stalled) continue;
+      for (const Range items : chunks.written_by(rank)) {
+        for (Index item = items.begin; item < items.end; ++item) {
+          lost.rows.push_back(order.rows[item]);
+          lost.group_starts.push_back(order.group_starts[item]);
+        }
+      }
+    }
+    return lost;
+  }
+
+  void expect_skipped_before(const std::vector<results::RowLabel>& bad) const {
+    std::set<Index> rows;
+    for (const results::RowLabel& label : bad) rows.insert(label.row);
+    for (const results::RowLabel& label : skipped) rows.erase(label.row);
+    if (!rows.empty())
+      throw Failed("a frame that a stalled rank had read cannot be read again; run the job again");
+  }
 };
 
 }  // namespace
@@ -200,25 +268,25 @@ void write_stack(job::Team& team, job::Source& source, StackToWrite& stack, cons
     return (output = std::make_unique<results::StagedOutput>(stack.destination))->path();
   });
   team.broadcast(stack.file);
-  ChunkEncoder encoder(file, path);
-  team.from_root([&] { encoder.create(stack); });
-  report.end_phase("setup");
 
   // A task's chunks wait in memory until it ends. Two frames give the root time to send the next.
   constexpr Index task_bytes = Index{12} << 20;
   stack.plan.work.batch = 1;
   stack.plan.work.max_task = std::max<Index>(2, task_bytes / Blocks(file).frame_bytes());
-  // A stalled rank that woke up would write over a chunk of the finished output.
-  stack.plan.work.reissue = !file.is_folder();
-  const auto skipped = run_pass(team, source, encoder, stack.plan, observer, report);
+  Writing writing{team, source, stack, path, observer, report};
+  if (file.is_folder()) {
+    writing.write_zarr();
+  } else {
+    writing.write_hdf5();
+  }
   report.end_phase("integrate");
 
   team.from_root([&] {
     report.output = file.path;
     report.rows = report.frames = report.frames_done;
-    if (file.container == Container::nexus && !skipped.empty()) {
+    if (file.container == Container::nexus && !writing.skipped.empty()) {
       std::vector<results::RowStatus> statuses(report.rows);
-      for (const results::RowLabel& label : skipped)
+      for (const results::RowLabel& label : writing.skipped)
         statuses[point_of(stack.scan.scan, label.row)] = label.status;
       h5::update_file(path, [&](hid_t root) { results::write_row_table(root, statuses, {}); });
     }
@@ -227,7 +295,7 @@ void write_stack(job::Team& team, job::Source& source, StackToWrite& stack, cons
     report.text = fmt::format("wrote {} in {}: {} {}, chunks of {}, {}, {} ({} a frame)", file.path,
                               duration_text(report.seconds), extents_text(file.shape), name_of(file.type),
                               extents_text(file.chunk_shape), codec::name_of(file.chain),
-                              size_text(encoder.stored_bytes), size_text(encoder.stored_bytes / report.rows));
+                              size_text(writing.stored_bytes), size_text(writing.stored_bytes / report.rows));
   });
 }
 

@@ -1,5 +1,5 @@
-// Writes a stack with every rank compressing. A Zarr chunk goes straight to its file. An HDF5 chunk goes to
-// the root, compressed, since its place in the file depends on the sizes of those before it.
+// Writes a stack. Every rank compresses its chunks and writes them: a Zarr chunk to a file of its own, and an
+// HDF5 chunk to the place that the root gives it.
 #pragma once
 
 #include "job/convert/stack_file.hpp"

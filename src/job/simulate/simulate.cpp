@@ -28,6 +28,8 @@ class SceneSource final : public job::Source {
   }
   void announce(ByteView frames) override { parts_.push_back(from_wire<std::vector<Index>>(frames)); }
 
+  void close() override { parts_.clear(); }
+
   io::Batch next() override {
     if (parts_.front().empty()) return parts_.pop_front(), io::Batch{};
     number_ = parts_.front().front();
