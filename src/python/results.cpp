@@ -57,8 +57,7 @@ void read_result_rows(const Result& result, const std::string& name, const Rows&
 /// The shape and the values of any other dataset of numbers, or None.
 nb::object read_other(const Result& result, const std::string& path) {
   h5::start_library();
-  const h5::Handle file = h5::open_file(result.path());
-  const h5::Handle dataset = h5::try_open(file, path);
+  const h5::Handle dataset = h5::try_open(result.file(), path);
   if (!h5::is_dataset(dataset)) return nb::none();
   return nb::make_tuple(h5::shape_of(dataset), to_python(h5::read_numbers(dataset)));
 }
@@ -70,9 +69,10 @@ void bind_results(nb::module_& module) {
       .def("__init__",
            [](Result* self, const nb::bytes& path, const std::string& name) {
              h5::start_library();
-             new (self) Result(text_of(path), name, Result::Accept::reductions_too);
+             new (self) Result(text_of(path), name, Result::Accept::anything);
            })
       .def("name", [](const Result& self) { return self.pattern().name; })
+      .def("is_finished", &Result::is_finished)
       .def("statuses",
            [](const Result& self) { return nb::bytes(self.statuses().data(), self.statuses().size()); })
       .def("axes", [](const Result& self) { return describe_axes(self.pattern().axes); })

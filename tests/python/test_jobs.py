@@ -169,9 +169,12 @@ def test_ctrl_c_stops_a_job_that_can_be_resumed(stack, poni, tmp_path, threads):
             ringfold.integrate([stack] * 40, **given)
     finally:
         logging.getLogger("ringfold").removeHandler(press)
-    with pytest.raises(ringfold.Error, match="is not finished"):
-        ringfold.open(tmp_path / "a.h5")
+    early = ringfold.open(tmp_path / "a.h5")
     result = ringfold.integrate([stack] * 40, resume=True, **given)
+    assert result.finished and not early.finished
+    made = np.flatnonzero(early.status == 0)
+    assert 0 < len(made) < 760
+    assert_array_equal(early.intensity[made], result.intensity[made])
     assert_array_equal(result.status, np.arange(800) % 20 == 1)
     assert_same_numbers(
         ringfold.integrate([stack] * 40, **given | {"output": tmp_path / "b.h5"}), os.fspath(result)

@@ -3,6 +3,7 @@
 #include "cli/console.hpp"
 #include "cli/options/shared_options.hpp"
 #include "io/export/exports.hpp"
+#include "io/results/status.hpp"
 
 namespace ringfold::cli {
 namespace {
@@ -33,7 +34,12 @@ ExitCode run_export(const exports::Request& request) {
   print_line(fmt::format("Exported {} of {} frames as {}", summary.exported, summary.rows,
                          exports::format_names.at(static_cast<std::size_t>(summary.format))));
   if (!summary.table.empty()) print_line("Listed the files and their counters in " + summary.table);
-  return summary.left_out > 0 ? ExitCode::skipped_frames : ExitCode::done;
+  // A row that a running job has yet to make is no bad frame.
+  const auto may_be_bad = [&] {
+    const results::RunStatus status = results::run_status(request.result);
+    return status.skipped > 0 || !(status.is_alive() || status.state == "finished");
+  };
+  return summary.left_out > 0 && may_be_bad() ? ExitCode::skipped_frames : ExitCode::done;
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "cli/options/shared_options.hpp"
 #include "cli/plot/input_frame.hpp"
 #include "cli/plot/views.hpp"
+#include "cli/plot/watch.hpp"
 
 namespace ringfold::cli {
 namespace {
@@ -17,6 +18,7 @@ struct Picture {
   std::string path;
   bool overwrite = false;
   plot::Request request;
+  bool watch = false;
   bool log = false;
   std::optional<Interval> limits;
   std::optional<std::string> title;
@@ -68,6 +70,8 @@ Options picture_options(Picture& picture) {
                   [&](const Value& value) { request.component = value.integer(); }},
                  {"ignore-checksums", "", "Also draw rows that have changed since they were written.",
                   store(request.ignore_checksums)},
+                 {"watch", "", "Draw again whenever a running job has more rows, until that job has ended.",
+                  store(picture.watch)},
                  heading("Appearance"),
                  {"log", "", "Draw the values on a logarithmic scale.", store(picture.log)},
                  {"log-x", "", "Make the horizontal axis logarithmic.", store(request.log_x)},
@@ -128,13 +132,23 @@ ExitCode run_plot(const Arguments& arguments, Picture& picture) {
   plot::check_picture_name(picture.path);
   results::check_destination({picture.path, picture.overwrite, arguments.operands});
   picture.request.inputs = arguments.operands;
-  Notices notices;
-  plot::Chart chart = chart_of(arguments, picture, notices);
-  print_notices(notices);
-  chart.log = picture.log;
-  chart.limits = picture.limits;
-  chart.title = picture.title.value_or(chart.title);
-  plot::draw(chart, picture.path);
+  std::set<std::string> said;
+  const auto draw = [&] {
+    Notices notices;
+    plot::Chart chart = chart_of(arguments, picture, notices);
+    for (const std::string& notice : notices) {
+      if (said.insert(notice).second) print_notice(notice);
+    }
+    chart.log = picture.log;
+    chart.limits = picture.limits;
+    chart.title = picture.title.value_or(chart.title);
+    plot::draw(chart, picture.path);
+  };
+  if (picture.watch) {
+    plot::watch(arguments.operands, draw, print_notice);
+  } else {
+    draw();
+  }
   return ExitCode::done;
 }
 

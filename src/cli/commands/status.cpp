@@ -48,6 +48,7 @@ void print_status_json(const std::string& path, const results::RunStatus& status
                                     {"state", status.state},
                                     {"frames", status.rows},
                                     {"done", status.done},
+                                    {"frames_done", status.done},
                                     {"left", status.left()},
                                     {"skipped", status.skipped},
                                     {"frames_per_second", status.rows_per_second()},

@@ -14,7 +14,7 @@ namespace ringfold::plot {
 namespace {
 
 results::Result open_output(const std::string& path, const std::string& name) {
-  return {path, name, results::Result::Accept::reductions_too};
+  return {path, name, results::Result::Accept::anything};
 }
 
 /// A name that matches nothing is passed on, so that the result refuses it with those that it has.
@@ -142,6 +142,10 @@ Chart result_chart(const Request& request, Notices& notices) {
     chart.title.replace(0, views[0].result.title().size(),
                         request.inputs.size() > 1 ? "" : file_name_of(request.inputs[0]));
     if (chart.title.starts_with(", ")) chart.title.erase(0, 2);
+  }
+  for (const View& view : views) {
+    if (!view.result.is_finished())
+      notices.push_back(view.result.title() + " is not finished; these are its rows so far");
   }
   chart.log_x = request.log_x;
   return chart;

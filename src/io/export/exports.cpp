@@ -42,7 +42,7 @@ Summary export_result(const Request& request, Notices& notices) {
     throw Refused(
         "--quantities writes a CSV table; add --format csv, or leave it out, since npz and zarr hold them "
         "anyway");
-  const results::Result result(request.result, request.name, Accept::reductions_too);
+  const results::Result result(request.result, request.name, Accept::anything);
   if (!result.has_pattern() && (!request.quantities || result.rows() == 0)) {
     throw Refused(
         "{} is a file of `ringfold reduce` and holds no patterns; --format csv --quantities exports "
@@ -70,6 +70,8 @@ Summary export_result(const Request& request, Notices& notices) {
   const Index pending = std::count_if(job.rows.begin(), job.rows.end(), [&](Index row) {
     return result.status(row) == results::RowStatus::pending;
   });
+  if (!result.is_finished())
+    notices.push_back(request.result + " is not finished; these are its rows so far");
   if (pending > 0) notices.push_back(fmt::format("{} of the chosen frames are not integrated yet", pending));
   return summary;
 }

@@ -11,6 +11,7 @@
 #include "io/h5/write.hpp"
 #include "io/results/damage.hpp"
 #include "io/results/folder.hpp"
+#include "io/results/rows_so_far.hpp"
 #include "io/results/scan_map.hpp"
 #include "io/results/stored_run.hpp"
 
@@ -101,18 +102,16 @@ Scan read_scan(hid_t entry, const Column& column) {
   return scan;
 }
 
-std::vector<double> read_for_each_row(hid_t dataset, Index rows) {
-  std::vector<double> values = h5::read_numbers(dataset, rows);
-  if (std::ssize(values) != rows) throw Refused("{} does not fit the data", h5::name_of(dataset));
-  return values;
-}
-
 }  // namespace
 
 Result::Result(const std::string& path, const std::string& name, Accept accept)
-    : path_(path),
-      file_(file_status(path).value_or(FileStatus{}).is_regular ? try_open_file(path) : h5::Handle()) {
-  if (accept == Accept::reductions_too && is_reduction(file_)) {
+    : path_(path), so_far_(accept == Accept::anything ? RowsSoFar::find(path) : nullptr) {
+  if (so_far_) {
+    file_ = so_far_->take_description();
+  } else if (file_status(path).value_or(FileStatus{}).is_regular) {
+    file_ = try_open_file(path);
+  }
+  if (accept == Accept::anything && is_reduction(file_)) {
     outputs_ = {pick_output(path, {""}, name)};
     open_reduction();
   } else {
@@ -121,7 +120,7 @@ Result::Result(const std::string& path, const std::string& name, Accept accept)
 }
 
 void Result::open_patterns(const std::string& name) {
-  const StoredRun run = expect_result(path_);
+  const StoredRun run = so_far_ ? so_far_->run() : expect_result(path_);
   outputs_ = outputs_of(run.target);
   pattern_.name = pick_output(path_, outputs_, name);
   entry_ = entry_of(pattern_.name);
@@ -130,7 +129,10 @@ void Result::open_patterns(const std::string& name) {
     (directory_of(column.path) == entry_ + "/data" ? columns_ : quantities_).push_back(column);
   }
   if (columns_.empty()) throw Refused("{} has lost its intensities", path_);
-  status_ = read_statuses(file_);
+  status_ = so_far_ ? so_far_->statuses() : read_statuses(file_);
+  described_rows_ = run.target.rows;
+  if (status_.empty() && so_far_)
+    throw Refused("{} is not finished, and has no rows yet; `ringfold status` tells how it stands", path_);
   const h5::Handle entry = h5::open(file_, entry_);
   pattern_.axes = read_axes(h5::open(entry, "data"), columns_[0].shape_with(rows()));
   pattern_.axes.erase(pattern_.axes.begin());
@@ -160,8 +162,16 @@ void Result::open_reduction() {
     std::vector<RowStatus> stored = read_statuses(file_);
     if (stored.size() == status_.size()) status_ = std::move(stored);
   }
+  described_rows_ = rows();
   wavelength_m_ = std::nan("");
   if (!quantities_.empty()) scan_ = read_scan(h5::open(file_, entry_), quantities_[0]);
+}
+
+std::vector<double> Result::read_for_each_row(hid_t dataset) const {
+  std::vector<double> values = h5::read_numbers(dataset, described_rows_);
+  if (std::ssize(values) != described_rows_) throw Refused("{} does not fit the data", h5::name_of(dataset));
+  values.resize(rows());
+  return values;
 }
 
 std::string Result::title() const {
@@ -169,7 +179,8 @@ std::string Result::title() const {
 }
 
 void Result::expect_sound(std::span<const Index> rows) const {
-  const std::string damage = has_pattern() ? find_damage(path_, rows) : "";
+  // The rows of an unfinished run are checked whenever they are read.
+  const std::string damage = has_pattern() && is_finished() ? find_damage(path_, rows) : "";
   if (damage.empty()) return;
   throw Refused("cannot use {}: {}. Restore it, with its .parts folder if it has one, or integrate again",
                 path_, damage);
@@ -181,16 +192,15 @@ std::vector<Series> Result::series() const {
   for (const std::string& name : frames.valid() ? h5::children(frames) : std::vector<std::string>{}) {
     if (name == "status" || name == "files" || name == "file" || name == "index") continue;
     const h5::Handle dataset = h5::try_open(frames, name);
-    if (!h5::is_dataset(dataset) || h5::shape_of(dataset) != std::vector{rows()}) continue;
-    all.push_back(
-        {name, h5::string_attribute(dataset, "units").value_or(""), read_for_each_row(dataset, rows())});
+    if (!h5::is_dataset(dataset) || h5::shape_of(dataset) != std::vector{described_rows_}) continue;
+    all.push_back({name, h5::string_attribute(dataset, "units").value_or(""), read_for_each_row(dataset)});
   }
   return all;
 }
 
 std::vector<double> Result::monitor() const {
   const h5::Handle dataset = h5::try_open(file_, entry_ + "/monitor/data");
-  return dataset.valid() ? read_for_each_row(dataset, rows()) : std::vector<double>{};
+  return dataset.valid() ? read_for_each_row(dataset) : std::vector<double>{};
 }
 
 std::vector<Series> Result::counters() const {
@@ -296,10 +306,14 @@ void Result::read_rows(const Column& column, std::span<const Index> rows, PixelT
              rows[first + count] == rows[first] + step * count)
         ++count;
       const Index lowest = std::min(rows[first], rows[first + count - 1]);
-      const h5::Selection box = h5::rows_of(shape, {lowest, lowest + count});
       const std::span<std::byte> piece =
           std::span(block).subspan((first - begin) * row_bytes, count * row_bytes);
-      h5::read_box(dataset, box.start, box.count, type, piece);
+      if (so_far_) {
+        so_far_->read(column, {lowest, lowest + count}, type, piece);
+      } else {
+        const h5::Selection box = h5::rows_of(shape, {lowest, lowest + count});
+        h5::read_box(dataset, box.start, box.count, type, piece);
+      }
       for (Index index = 0; step < 0 && index < count / 2; ++index) {
         std::swap_ranges(piece.begin() + index * row_bytes, piece.begin() + (index + 1) * row_bytes,
                          piece.end() - (index + 1) * row_bytes);
@@ -345,9 +359,9 @@ std::vector<Index> Result::rows_by_point() const {
 }
 
 bool is_result(const std::string& path) {
-  const std::optional<FileStatus> status = file_status(path);
-  if (!status) return !unfinished_run(folder_of(path)).empty();
-  const h5::Handle file = status->is_regular ? try_open_file(path) : h5::Handle();
+  if (!unfinished_run(folder_of(path)).empty()) return true;
+  const h5::Handle file =
+      file_status(path).value_or(FileStatus{}).is_regular ? try_open_file(path) : h5::Handle();
   return file.valid() && (is_reduction(file) || h5::try_open(file, "/entry/ringfold/columns").valid());
 }
 

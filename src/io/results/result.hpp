@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,16 +21,21 @@ struct Sources {
   std::vector<Index> index;
 };
 
+class RowsSoFar;
+
 class Result {
  public:
-  /// A file of `reduce` has no pattern and no columns(). Its values for each frame are its quantities().
-  enum class Accept { patterns, reductions_too };
+  /// Anything includes a file of `reduce`, which has no pattern and no columns(); its values for each frame
+  /// are its quantities(). It also includes an unfinished run, which ends at the last row that it has made.
+  enum class Accept { patterns, anything };
 
-  /// An empty `name` picks the default output. Throws Refused, also where a run has not produced the file
-  /// yet.
+  /// An empty `name` picks the default output. Throws Refused.
   Result(const std::string& path, const std::string& name, Accept accept = Accept::patterns);
 
   const std::string& path() const { return path_; }
+  bool is_finished() const { return so_far_ == nullptr; }
+  /// For what has no rows.
+  hid_t file() const { return file_; }
   /// "out.h5", or "out.h5: sector_0".
   std::string title() const;
   /// The names of all outputs in the file. That of /entry/data is empty.
@@ -87,9 +93,12 @@ class Result {
  private:
   void open_patterns(const std::string& name);
   void open_reduction();
+  std::vector<double> read_for_each_row(hid_t dataset) const;
 
   std::string path_;
+  std::shared_ptr<RowsSoFar> so_far_;
   h5::Handle file_;
+  Index described_rows_ = 0;      ///< An unfinished run describes rows that it has not made yet.
   std::string entry_ = "/entry";  ///< Or the subentry of a named output.
   std::vector<std::string> outputs_;
   Pattern pattern_;

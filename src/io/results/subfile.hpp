@@ -46,6 +46,7 @@ class Subfile {
   /// Empty where the file is damaged or gone: its rows then do not count.
   static std::optional<Subfile> open(const Target& target, const std::string& name);
 
+  const SubfileLayout& layout() const { return layout_; }
   Index slots() const { return layout_.slots; }
   Index free_slots() const { return layout_.slots - used_; }
 

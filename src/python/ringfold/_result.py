@@ -36,6 +36,8 @@ class Result:
         azimuthal: The centres of a cake's sectors, or None.
         status: For each row, 0 if it is good.
         counters: The motors, counters and monitor by name, each with a value for each row.
+        finished: False for a run that is under way, or has stopped. It then has the rows up to the last that
+            was made when it was opened. Open it again to see more.
 
     `result["peaks/a/center"]` gives anything else, by its path under /entry. With "map/" before the path, it
     comes in the shape of the scan. A file of `reduce` has no intensity and no axes.
@@ -45,7 +47,8 @@ class Result:
         self._path = os.path.abspath(os.fsdecode(path))
         with _locks.hdf5:
             reader = _core.Reader(os.fsencode(self._path), name)
-            self._file = os.stat(self._path)
+            self.finished = reader.is_finished()
+            self._file = os.stat(self._path) if self.finished else None
             self._name = reader.name()
             self._columns = {key: Column(*rest) for key, *rest in reader.columns()}  # type: ignore[arg-type]
             self._axes = reader.axes()
@@ -114,7 +117,9 @@ class Result:
     def _open_reader(self) -> _core.Reader:
         if self._reader is None:
             raise Refused(f"{self._path} was closed; open it again")
-        if not os.path.exists(self._path) or not os.path.samestat(os.stat(self._path), self._file):
+        if self._file and not (
+            os.path.exists(self._path) and os.path.samestat(os.stat(self._path), self._file)
+        ):
             raise Failed(f"{self._path} was replaced or removed after it was opened; open it again")
         return self._reader
 
@@ -139,5 +144,5 @@ class Result:
 
 
 def open(path: str | os.PathLike[str], name: str = "") -> Result:
-    """Opens a result without reading its rows. `name` chooses among several outputs, such as "sector_0"."""
+    """Opens a result, finished or not, without reading its rows. `name` chooses an output, such as "cake"."""
     return Result(path, name)
