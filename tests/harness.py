@@ -14,6 +14,9 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("RINGFOLD_BUILD", ROOT / "build")).resolve()
 BINARY = BUILD / "ringfold"
 DATA = Path(os.environ.get("RINGFOLD_DATA", ROOT.parent / "shared" / "data"))
+# The launcher that belongs to the build's MPI. It is empty for a build without MPI.
+MPIRUN = os.environ.get("RINGFOLD_MPIRUN", "mpirun")
+IS_MPICH = "mpich" in MPIRUN
 
 # Tests may run as root, with more ranks than cores, and beside each other.
 MPI_ENVIRONMENT = {
@@ -36,9 +39,12 @@ def environment(extra=None):
 def command(*words, ranks=None, exported=()):
     """The argument list; `exported` holds NAME=VALUE settings for the ranks but not for mpirun."""
     launcher = []
-    if ranks is not None:
+    if ranks is not None and IS_MPICH:
+        launcher = [MPIRUN, "-n", str(ranks)]
+        launcher += [word for setting in exported for word in ("-genv", *setting.split("=", 1))]
+    elif ranks is not None and MPIRUN:
         quiet = ["--mca", "orte_execute_quiet", "1"]  # Open MPI 5 has no -q.
-        launcher = ["mpirun", *quiet, "--mca", "odls_base_sigkill_timeout", "0", "-n", str(ranks)]
+        launcher = [MPIRUN, *quiet, "--mca", "odls_base_sigkill_timeout", "0", "-n", str(ranks)]
         launcher += [word for setting in exported for word in ("-x", setting)]
     return [*launcher, str(BINARY), *map(str, words)]
 

@@ -13,12 +13,24 @@ RINGFOLD_COMMANDS(RINGFOLD_DECLARE)
 
 std::vector<Command> all_commands() { return {RINGFOLD_COMMANDS(RINGFOLD_CALL)}; }
 
+namespace {
+
+struct OnRoot {
+  std::function<ExitCode(const Arguments&)> run;
+
+  ExitCode operator()(job::Team& team, const Arguments& arguments) const {
+    return team.from_root([&] { return run(arguments); });
+  }
+};
+
+}  // namespace
+
 std::function<ExitCode(job::Team&, const Arguments&)> on_root(
     const std::function<ExitCode(const Arguments&)>& run) {
-  return [run](job::Team& team, const Arguments& arguments) {
-    return team.from_root([&] { return run(arguments); });
-  };
+  return OnRoot{run};
 }
+
+bool is_serial(const Command& command) { return command.run.target<OnRoot>() != nullptr; }
 
 const std::string& only_operand(const Arguments& arguments, const char* usage) {
   if (arguments.operands.size() != 1) throw Refused("name one file: ringfold {}", usage);

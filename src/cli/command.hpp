@@ -22,6 +22,8 @@ std::vector<Command> all_commands();
 /// For a command that only the root runs.
 std::function<ExitCode(job::Team&, const Arguments&)> on_root(
     const std::function<ExitCode(const Arguments&)>& run);
+/// Whether it is such a command. The program starts no MPI for it.
+bool is_serial(const Command& command);
 /// The one operand. `usage` ends the refusal.
 const std::string& only_operand(const Arguments& arguments, const char* usage);
 /// A written stack's chunks pass through several buffers on their way to the root. By default glibc hands

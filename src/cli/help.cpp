@@ -54,6 +54,7 @@ std::string program_help(const std::vector<Command>& commands) {
       "Usage: [mpirun -n N] ringfold COMMAND [options]\n"
       "       ringfold COMMAND --help\n"
       "       ringfold --version\n"
+      "       ringfold --srun-mpi    (prints the value for srun's --mpi)\n"
       "       ringfold --reference man|bash-completion|markdown\n\nCommands:\n";
   for (const auto& command : commands) text += two_columns(command.name, command.summary, 14);
   return text +

@@ -6,7 +6,10 @@
 #include <array>
 #include <climits>
 #include <future>
+#include <map>
 #include <thread>
+
+#include "mpi/session.hpp"
 
 namespace ringfold::mpi {
 namespace {
@@ -51,17 +54,36 @@ MPI_Comm MpiTeam::native() const {
   return handle_ != MPI_COMM_NULL ? handle_ : MPI_COMM_SELF;
 }
 
-std::unique_ptr<MpiTeam> MpiTeam::node() {
-  MPI_Comm part = MPI_COMM_NULL;
+std::unique_ptr<MpiTeam> MpiTeam::part(const std::function<void(MPI_Comm*)>& split) {
+  MPI_Comm handle = MPI_COMM_NULL;
   if (size() > 1) {
     barrier();
-    within_timeout("ranks were forming groups",
-                   [&] { MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, rank(), MPI_INFO_NULL, &part); });
+    within_timeout("ranks were forming groups", [&] { split(&handle); });
   }
-  auto node = std::make_unique<MpiTeam>(part);
-  node->timeout = timeout;
-  return node;
+  auto team = std::make_unique<MpiTeam>(handle);
+  team->timeout = timeout;
+  return team;
 }
+
+std::unique_ptr<MpiTeam> MpiTeam::node() {
+  return part([&](MPI_Comm* made) {
+    MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, rank(), MPI_INFO_NULL, made);
+  });
+}
+
+std::unique_ptr<MpiTeam> MpiTeam::host() {
+  const auto names = gather(Team::location().host);
+  const auto numbers = from_root([&] {
+    std::map<std::string, int> seen;
+    std::vector<int> all(names.size());
+    std::transform(names.begin(), names.end(), all.begin(),
+                   [&](const std::string& name) { return seen.emplace(name, seen.size()).first->second; });
+    return all;
+  });
+  return part([&](MPI_Comm* made) { MPI_Comm_split(handle_, numbers[rank()], rank(), made); });
+}
+
+std::string MpiTeam::mpi_version() const { return library_version(); }
 
 void MpiTeam::send(int channel, int to, Bytes bytes) {
   if (bytes.size() > INT_MAX)

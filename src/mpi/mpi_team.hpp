@@ -1,5 +1,5 @@
 // A team of MPI ranks. MPI's default handler ends the job on any error in a call, with MPI's own message.
-// There is no way on from such an error, so return codes are not looked at in this layer.
+// There is no way on from such an error, so return codes are looked at only where a shared window is made.
 #pragma once
 
 #include <mpi.h>
@@ -21,6 +21,8 @@ Process& process();
 
 /// Starts MPI unless it is running.
 void start();
+/// The same, but only where there may be other ranks.
+void start_if_launched();
 bool is_running();
 [[noreturn]] void abort_with(ExitCode code);
 
@@ -33,6 +35,8 @@ class MpiTeam final : public job::Team {
   MPI_Comm native() const;
   /// Collective. The ranks that share this one's memory.
   std::unique_ptr<MpiTeam> node();
+  /// Collective. Those on this one's host. They are more, where MPI is set to share no memory.
+  std::unique_ptr<MpiTeam> host();
 
   void send(int channel, int to, Bytes bytes) override;
   std::optional<job::Message> receive(int channel) override;
@@ -40,6 +44,7 @@ class MpiTeam final : public job::Team {
   void broadcast_bytes(Bytes& bytes, int from) override;
 
   std::string name_of(int rank) const override;
+  std::string mpi_version() const override;
   job::Location location() const override { return process().location; }
   std::unique_ptr<Team> alone() const override { return std::make_unique<MpiTeam>(); }
 
@@ -62,6 +67,7 @@ class MpiTeam final : public job::Team {
     MPI_Request request = MPI_REQUEST_NULL;
   };
   void adopt(MPI_Comm handle);
+  std::unique_ptr<MpiTeam> part(const std::function<void(MPI_Comm*)>& split);
   void start_receives(int channel);
   void retire_sends();
   void forget_transfers();

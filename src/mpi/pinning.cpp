@@ -96,7 +96,7 @@ job::Location take_seat(MpiTeam& team) {
     pin = pinning_is_wanted();
     topology = load_topology();
   });
-  const auto node = team.node();
+  const auto node = team.host();
   const auto allowed = allowed_cpus(topology.get());
   const auto machine = cpus_of(topology.get());
   const auto all_allowed = node->gather(allowed);

@@ -2,9 +2,7 @@
 
 #include <unistd.h>
 
-#include <array>
 #include <cstdio>
-#include <cstdlib>
 
 #include "job/team/stop.hpp"
 #include "mpi/mpi_team.hpp"
@@ -15,36 +13,6 @@ namespace {
 
 /// How long a rank that has failed waits for the others to end too.
 constexpr double lone_failure_seconds = 20;
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
-
-/// Empty when no launcher started this process.
-std::string launcher_rank() {
-  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "ALPS_APP_PE"}) {
-    if (auto rank = environment(name); !rank.empty()) return rank;
-  }
-  // Several tasks of srun must never each take themselves for the whole job, whatever its --mpi is.
-  const auto tasks = environment("SLURM_STEP_NUM_TASKS");
-  return tasks.empty() || tasks == "1" ? "" : environment("SLURM_PROCID");
-}
-
-/// Open MPI spends 0.2 s looking for fast networks, and as long again on a daemon for a lone process.
-/// Settings that the user has made stay.
-void skip_needless_start_up() {
-  const bool alone = launcher_rank().empty();
-  const auto size = environment("OMPI_COMM_WORLD_SIZE");
-  const bool one_node = !size.empty() && size == environment("OMPI_COMM_WORLD_LOCAL_SIZE");
-  if (alone) setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-  if (alone || one_node) setenv("OMPI_MCA_pml", "ob1", 0);
-  if (one_node) {
-    // Open MPI 5 prints errors about networks that it then does not use.
-    setenv("OMPI_MCA_btl", "self,vader", 0);
-    setenv("OMPI_MCA_osc", "^ucx", 0);
-  }
-}
 
 /// Without a launcher there is no MPI to ask.
 MPI_Comm duplicate_world() {
@@ -111,21 +79,6 @@ Process& process() {
   return own;
 }
 
-bool is_running() {
-  int started = 0;
-  int ended = 0;
-  MPI_Initialized(&started);
-  MPI_Finalized(&ended);
-  return started != 0 && ended == 0;
-}
-
-void start() {
-  if (is_running()) return;
-  skip_needless_start_up();
-  int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
-}
-
 void abort_with(ExitCode code) {
   std::fflush(nullptr);
   if (is_running()) MPI_Abort(MPI_COMM_WORLD, static_cast<int>(code));
@@ -134,7 +87,7 @@ void abort_with(ExitCode code) {
 
 int run_program(const std::function<ExitCode(job::Team&)>& body, void (*print_error)(const std::string&)) {
   process().print_error = print_error;
-  if (!launcher_rank().empty()) start();
+  start_if_launched();
   int rank = 0;
   if (is_running()) MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   const Ending ending = take_part(body);
@@ -143,16 +96,6 @@ int run_program(const std::function<ExitCode(job::Team&)>& body, void (*print_er
   std::fflush(nullptr);  // The first rank to end with an error code has the others killed.
   if (is_running()) MPI_Finalize();
   return static_cast<int>(ending.code);
-}
-
-bool is_first_rank() { return launcher_rank().empty() || launcher_rank() == "0"; }
-
-std::string library_version() {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
-  int length = 0;
-  MPI_Get_library_version(text.data(), &length);
-  const std::string whole = text.data();
-  return whole.substr(0, whole.find_first_of(",\n"));
 }
 
 }  // namespace ringfold::mpi

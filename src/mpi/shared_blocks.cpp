@@ -61,22 +61,34 @@ void expect_equal_nodes(MpiTeam& team, const std::vector<std::uint64_t>& checksu
   });
 }
 
-// A page lies in the domain of the rank that first writes to it, so only a domain's own ranks fill its copy.
-MPI_Win fill_window(MpiTeam& node, std::vector<Bytes>& owned, const std::vector<Index>& sizes,
-                    const std::vector<int>& domains, std::vector<ByteView>& blocks) {
-  const auto first_of_domain = [&](int rank) {
-    return static_cast<int>(std::find(domains.begin(), domains.end(), domains[rank]) - domains.begin());
-  };
-  const int me = node.rank();
+int first_of_domain(const std::vector<int>& domains, int rank) {
+  return static_cast<int>(std::find(domains.begin(), domains.end(), domains[rank]) - domains.begin());
+}
+
+/// Null on all ranks where MPI has no shared windows, as with OMPI_MCA_osc=ucx.
+MPI_Win open_window(MpiTeam& node, Index own_bytes) {
   MPI_Win window = MPI_WIN_NULL;
-  void* base = nullptr;
-  MPI_Win_allocate_shared(first_of_domain(me) == me ? copy_bytes(sizes) : 0, 1, MPI_INFO_NULL, node.native(),
-                          &base, &window);
+  int status = MPI_SUCCESS;
+  node.within_timeout("the matrix was being shared", [&] {
+    void* base = nullptr;
+    MPI_Comm_set_errhandler(node.native(), MPI_ERRORS_RETURN);
+    status = MPI_Win_allocate_shared(own_bytes, 1, MPI_INFO_NULL, node.native(), &base, &window);
+    MPI_Comm_set_errhandler(node.native(), MPI_ERRORS_ARE_FATAL);
+  });
+  // A window that only some ranks have cannot be freed, and so it stays.
+  const auto statuses = node.all_gather(status);
+  return std::count(statuses.begin(), statuses.end(), MPI_SUCCESS) == node.size() ? window : MPI_WIN_NULL;
+}
+
+// A page lies in the domain of the rank that first writes to it, so only a domain's own ranks fill its copy.
+void fill_window(MpiTeam& node, MPI_Win window, std::vector<Bytes>& owned, const std::vector<Index>& sizes,
+                 const std::vector<int>& domains, std::vector<ByteView>& blocks) {
+  const int me = node.rank();
   const auto copy_used_by = [&](int rank) {
     MPI_Aint length = 0;
     int unit = 0;
     void* start = nullptr;
-    MPI_Win_shared_query(window, first_of_domain(rank), &length, &unit, &start);
+    MPI_Win_shared_query(window, first_of_domain(domains, rank), &length, &unit, &start);
     auto space = static_cast<std::size_t>(length);
     return static_cast<std::byte*>(std::align(page_bytes, 0, start, space));
   };
@@ -107,7 +119,6 @@ MPI_Win fill_window(MpiTeam& node, std::vector<Bytes>& owned, const std::vector<
   }
   publish();
   MPI_Win_unlock_all(window);
-  return window;
 }
 
 }  // namespace
@@ -115,7 +126,10 @@ MPI_Win fill_window(MpiTeam& node, std::vector<Bytes>& owned, const std::vector<
 job::SharedBlocks MpiTeam::share(Index count, const job::MakeBlock& make, Index room) {
   const std::shared_ptr<MpiTeam> local = node();
   const auto owned = std::make_shared<std::vector<Bytes>>(count);
-  together([&] { local->make_own_blocks(*owned, make, room); });
+  // The room is the host's, and MPI may have made several groups of its ranks, which each hold all blocks.
+  const auto leaders = host()->all_gather(int{local->is_root()});
+  const Index groups = std::max(1, std::accumulate(leaders.begin(), leaders.end(), 0));
+  together([&] { local->make_own_blocks(*owned, make, room, groups); });
   if (local->size() < size()) {
     const auto own_checksum = [](const Bytes& block) { return block.empty() ? 0 : checksum(block); };
     expect_equal_nodes(*this, from_makers(*local, *owned, own_checksum));
@@ -124,20 +138,25 @@ job::SharedBlocks MpiTeam::share(Index count, const job::MakeBlock& make, Index 
   const auto sizes = from_makers(*local, *owned, [](const Bytes& block) { return Index{std::ssize(block)}; });
   const auto domains = local->all_gather(location().numa);
   const Index copies = std::ssize(std::set(domains.begin(), domains.end()));
-  const bool shares =
-      local->size() > 1 && local->from_root([&] { return window_fits(copies * copy_bytes(sizes)); });
-  together([&] { expect_room((shares ? copies : local->size()) * copy_bytes(sizes), room); });
+  MPI_Win window = MPI_WIN_NULL;
+  together([&] { expect_room(groups * copies * copy_bytes(sizes), room); });
+  if (local->size() > 1 && local->from_root([&] { return window_fits(groups * copies * copy_bytes(sizes)); }))
+    window =
+        open_window(*local, first_of_domain(domains, local->rank()) == local->rank() ? copy_bytes(sizes) : 0);
+  const bool shares = window != MPI_WIN_NULL;
+  together([&] {
+    if (!shares) expect_room(std::ssize(leaders) * copy_bytes(sizes), room);
+  });
 
-  job::SharedBlocks shared{.blocks = {}, .storage = owned, .private_copies = !shares && local->size() > 1};
+  job::SharedBlocks shared{.blocks = {}, .storage = owned, .private_copies = !shares && leaders.size() > 1};
   if (!shares) {
     for (Index block = 0; block < count; ++block)
       local->broadcast_bytes((*owned)[block], local->maker_of(block));
     shared.blocks.assign(owned->begin(), owned->end());
     return shared;
   }
-  MPI_Win window = MPI_WIN_NULL;
   local->within_timeout("the matrix was being shared",
-                        [&] { window = fill_window(*local, *owned, sizes, domains, shared.blocks); });
+                        [&] { fill_window(*local, window, *owned, sizes, domains, shared.blocks); });
   shared.release = [local, window]() mutable {
     if (process().ranks_abandoned) return;
     local->barrier();

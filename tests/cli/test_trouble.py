@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import time
@@ -30,13 +31,16 @@ def long_job(tmp_path_factory):
 
 
 def rank_processes(process):
-    """Process numbers by rank: mpirun's children, or the process itself."""
-    ranks = {}
-    for children in Path(f"/proc/{process.pid}/task").glob("*/children"):
-        for child in children.read_text().split():
-            for setting in Path(f"/proc/{child}/environ").read_bytes().split(b"\0"):
-                if setting.startswith(b"OMPI_COMM_WORLD_RANK="):
-                    ranks[int(setting.split(b"=")[1])] = int(child)
+    """Process numbers by rank: those below the launcher, or the process itself."""
+    ranks, waiting = {}, [process.pid]
+    while waiting:
+        for children in Path(f"/proc/{waiting.pop()}/task").glob("*/children"):
+            for child in map(int, children.read_text().split()):
+                settings = Path(f"/proc/{child}/environ").read_bytes()
+                if rank := re.search(rb"(?:^|\0)(?:OMPI_COMM_WORLD|PMI)_RANK=(\d+)", settings):
+                    ranks[int(rank[1])] = child
+                else:
+                    waiting.append(child)
     return ranks or {0: process.pid}
 
 

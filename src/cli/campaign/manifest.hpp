@@ -4,6 +4,7 @@
 #include <map>
 
 #include "cli/options/options.hpp"
+#include "job/team/launch.hpp"
 
 namespace ringfold::campaign {
 
@@ -31,7 +32,7 @@ struct Override {
 
 struct SlurmSettings {
   Index jobs = 1;
-  std::vector<std::string> launcher = {"srun", "--mpi=pmix", "--kill-on-bad-exit"};
+  std::vector<std::string> launcher = {"srun", "--mpi=" + job::srun_plugin(), "--kill-on-bad-exit"};
   Settings sbatch;
 };
 

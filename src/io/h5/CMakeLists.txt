@@ -1,1 +1,1 @@
-ringfold_layer(USES base LINKS HDF5::HDF5 $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_CXX>)
+ringfold_layer(USES base LINKS HDF5::HDF5 $<$<BOOL:${hdf5_is_parallel}>:MPI::MPI_CXX>)

@@ -152,7 +152,9 @@ void build_matrix(Team& team, PreparedJob& prepared, MatrixCache& cache, const O
     prepared.matrix->build(team, prepared.matrix_room);
     slot = prepared.matrix;
     if (team.is_root() && slot->slabs().private_copies)
-      observer.notice("/dev/shm has no room for the matrix, so every rank keeps a copy of its own");
+      observer.notice(
+          "the ranks cannot share the matrix, so every rank keeps a copy of its own; ringfold doctor says "
+          "why");
   }
   prepared.steps = team.from_root([&] {
     analysis::Plan plan;

@@ -98,13 +98,13 @@ void Team::expect_room(Index bytes, Index room) const {
       location().host, size_text(bytes), size_text(room));
 }
 
-void Team::make_own_blocks(std::vector<Bytes>& blocks, const MakeBlock& make, Index room) const {
+void Team::make_own_blocks(std::vector<Bytes>& blocks, const MakeBlock& make, Index room, Index teams) const {
   const Index count = std::ssize(blocks);
   for (Index block = 0, made = 0, bytes = 0; block < count; ++block) {
     if (maker_of(block) != rank()) continue;
     throw_if_stop_requested();
     blocks[block] = make(block);
-    bytes += std::ssize(blocks[block]);
+    bytes += teams * std::ssize(blocks[block]);
     // Blocks differ in size, so the forecast counts only where it is far out.
     const Index forecast = bytes / ++made * count;
     if (bytes * std::min<Index>(size(), count) > room || forecast / 4 > room) expect_room(forecast, room);

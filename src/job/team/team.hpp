@@ -34,7 +34,7 @@ struct SharedBlocks {
   std::shared_ptr<void> storage;
   /// Collective. Without it, memory that processes share is held until they end.
   std::function<void()> release = [] {};
-  bool private_copies = false;  ///< Shared memory was short.
+  bool private_copies = false;  ///< The ranks of this host could not share memory.
 };
 
 using MakeBlock = std::function<Bytes(Index block)>;
@@ -121,6 +121,7 @@ class Team {
   /// "rank 3 on node17", numbered as the launcher does.
   virtual std::string name_of(int rank) const { return fmt::format("rank {}", rank); }
   virtual Location location() const;
+  virtual std::string mpi_version() const { return "none"; }
   /// This rank as a team of its own.
   virtual std::unique_ptr<Team> alone() const { return std::make_unique<Team>(); }
 
@@ -138,8 +139,8 @@ class Team {
   virtual std::unique_ptr<results::CollectiveWriter> open_collective_writer(const results::Target& target);
   virtual bool writes_collectively() const { return false; }
 
-  /// Fills in this rank's part of the `blocks` for share().
-  void make_own_blocks(std::vector<Bytes>& blocks, const MakeBlock& make, Index room) const;
+  /// Fills in this rank's part of the `blocks` for share(). So many `teams` do the same within the room.
+  void make_own_blocks(std::vector<Bytes>& blocks, const MakeBlock& make, Index room, Index teams = 1) const;
   /// Back and forth over the ranks, which evens out a cost that rises or falls along the blocks.
   int maker_of(Index block) const;
   void expect_room(Index bytes, Index room) const;

@@ -1,0 +1,43 @@
+# Finds HDF5, and the MPI that it was built for. Sets hdf5_is_parallel and srun_mpi.
+set(RINGFOLD_SRUN_MPI "" CACHE STRING "The value for srun's --mpi, where it is not the usual one for this MPI")
+
+# Asked at every configuration, since a remembered answer would outlive a change of library.
+function(ringfold_header_defines result header folders macro)
+  find_file(path ${header} PATHS ${folders} NO_DEFAULT_PATH NO_CACHE)
+  if(path)
+    file(STRINGS ${path} lines REGEX "^# *define +${macro}( |$)")
+  endif()
+  string(COMPARE NOTEQUAL "${lines}" "" defined)
+  set(${result} ${defined} PARENT_SCOPE)
+endfunction()
+
+set(HDF5_PREFER_PARALLEL ${RINGFOLD_MPI})
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+# CMake's own HDF5_IS_PARALLEL is false for HDF5 2.
+ringfold_header_defines(hdf5_is_parallel H5pubconf.h "${HDF5_INCLUDE_DIRS}" H5_HAVE_PARALLEL)
+if(RINGFOLD_MPI AND NOT hdf5_is_parallel)
+  message(FATAL_ERROR "The HDF5 in ${HDF5_INCLUDE_DIRS} is serial. Point HDF5_ROOT at a parallel build, "
+                      "or build for one process with -DRINGFOLD_MPI=OFF.")
+endif()
+
+set(srun_mpi none)
+if(hdf5_is_parallel)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI REQUIRED COMPONENTS C CXX)
+endif()
+if(RINGFOLD_MPI)
+  include(CheckSymbolExists)
+  set(CMAKE_REQUIRED_LIBRARIES MPI::MPI_C HDF5::HDF5)
+  check_symbol_exists(OPEN_MPI mpi.h is_open_mpi)
+  check_symbol_exists(CRAY_MPICH_VERSION mpi.h is_cray_mpi)
+  unset(CMAKE_REQUIRED_LIBRARIES)
+  if(RINGFOLD_SRUN_MPI)
+    set(srun_mpi ${RINGFOLD_SRUN_MPI})
+  elseif(is_open_mpi)
+    set(srun_mpi pmix)
+  elseif(is_cray_mpi)
+    set(srun_mpi cray_shasta)
+  else()
+    set(srun_mpi pmi2)
+  endif()
+endif()
