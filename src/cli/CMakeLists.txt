@@ -4,7 +4,7 @@ list(TRANSFORM commands REPLACE ".*/(.*)\\.cpp$" "COMMAND(\\1)")
 list(JOIN commands " " commands)
 file(CONFIGURE OUTPUT command_list.inc CONTENT "#define RINGFOLD_COMMANDS(COMMAND) ${commands}\n")
 
-ringfold_layer(USES cli/bench cli/campaign cli/plot job/reduce job/simulate job/tomo io/export)
+ringfold_layer(USES cli/bench cli/campaign cli/doctor cli/plot job/reduce job/simulate job/tomo io/export)
 target_include_directories(ringfold_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(ringfold main.cpp)
