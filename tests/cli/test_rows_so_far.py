@@ -3,8 +3,9 @@
 import h5py
 import numpy as np
 import pytest
-from harness import random_frames, read, ringfold, write_poni, write_stack
 from numpy.testing import assert_array_equal
+
+from harness import random_frames, read, ringfold, write_poni, write_stack
 
 
 @pytest.fixture
