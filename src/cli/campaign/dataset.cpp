@@ -6,10 +6,12 @@
 #include <filesystem>
 #include <set>
 
+#include "base/failure.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "cli/campaign/table.hpp"
 #include "cli/options/integrate_options.hpp"
+#include "io/formats/hdf5/scan_list.hpp"
 #include "io/formats/inputs.hpp"
 
 namespace ringfold::campaign {
@@ -47,7 +49,8 @@ std::string expand(std::string_view pattern, const Words& words) {
     const auto word = words.find(pattern.substr(open + 1, close - open - 1));
     if (close == pattern.npos || word == words.end()) {
       throw Refused(
-          "{} starts with none of {{stem}}, {{folder}}, {{directory}} and, outside \"name\", {{name}}",
+          "{} starts with none of {{stem}}, {{folder}}, {{directory}}, {{scan}} where the input names a scan "
+          "and, outside \"name\", {{name}}",
           in_quotes(pattern.substr(open)));
     }
     text += fmt::format("{}{}", pattern.substr(0, open), word->second);
@@ -62,18 +65,31 @@ Draft make_draft(const Entry& entry, const std::vector<std::string>& inputs, con
   const auto path = normal(file_of(inputs.front()));
   Words words{
       {"stem", path.stem()}, {"folder", path.parent_path().filename()}, {"directory", path.parent_path()}};
-  words.emplace("name", name.empty() ? expand(entry.name, words) : name);
+  const std::string dataset = io::parse_address(inputs.front()).dataset;
+  if (const std::string scan = io::scan_name_of(dataset); !scan.empty())
+    words.emplace("scan", io::is_scan_pattern(dataset) ? "scans" : scan);
+  const char* usual = io::is_scan_pattern(io::parse_address(entry.glob).dataset) ? "{stem}_{scan}" : "{stem}";
+  words.emplace("name", name.empty() ? expand(entry.name.empty() ? usual : entry.name, words) : name);
   return {inputs, words, output.empty() ? expand(entry.output, words) : output, entry.settings, {}};
 }
 
 void add_glob(const Entry& entry, std::vector<Draft>& drafts, Notices& notices) {
-  const auto pattern = file_of(entry.glob);
-  const auto paths = io::match_glob(pattern);
-  if (paths.empty()) notices.push_back(fmt::format("no file matches {}", in_quotes(pattern)));
+  const io::Address pattern = io::parse_address(entry.glob);
+  const auto paths = io::match_glob(pattern.path);
+  if (paths.empty()) notices.push_back(fmt::format("no file matches {}", in_quotes(pattern.path)));
+  const std::size_t before = drafts.size();
   for (const auto& path : paths) {
-    drafts.push_back(make_draft(entry, {path + entry.glob.substr(pattern.size())}));
-    drafts.back().from_glob = true;
+    // A file that cannot be read becomes one dataset, which fails with the cause.
+    std::vector<io::Address> inputs{{path, pattern.dataset}};
+    Notices unheard;
+    attempt([&] { inputs = io::match_scans({path, pattern.dataset}, unheard); });
+    for (const io::Address& input : inputs) {
+      drafts.push_back(make_draft(entry, {input.text()}));
+      drafts.back().from_glob = true;
+    }
   }
+  if (!paths.empty() && drafts.size() == before)
+    notices.push_back(fmt::format("no scan that matches {} holds frames", in_quotes(entry.glob)));
 }
 
 std::vector<std::string> cell_values(const Option& option, const std::string& cell) {
@@ -162,8 +178,9 @@ void check_unique(const std::vector<Draft>& drafts) {
     const auto* same_name = names.emplace(draft.name(), &draft).first->second;
     if (same_name != &draft) {
       throw Refused(
-          "{} and {} are both called {}; tell them apart with \"name\", such as \"{{folder}}_{{stem}}\"",
-          same_name->inputs.front(), draft.inputs.front(), in_quotes(draft.name()));
+          "{} and {} are both called {}; tell them apart with \"name\", such as \"{{folder}}_{{stem}}{}\"",
+          same_name->inputs.front(), draft.inputs.front(), in_quotes(draft.name()),
+          draft.words.contains("scan") ? "_{scan}" : "");
     }
     const auto* same_output = outputs.emplace(normal(draft.output), &draft).first->second;
     if (same_output != &draft) {
@@ -173,9 +190,11 @@ void check_unique(const std::vector<Draft>& drafts) {
   }
 }
 
-bool applies(const Override& rule, const Draft& draft) {
-  return rule.match == draft.name() || fnmatch(rule.match.c_str(), draft.name().c_str(), 0) == 0;
+bool matches_name(const std::string& pattern, const std::string& name) {
+  return pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
+
+bool applies(const Override& rule, const Draft& draft) { return matches_name(rule.match, draft.name()); }
 
 Dataset finish(const Draft& draft, const Manifest& manifest, const Options& options) {
   Settings settings;
@@ -235,18 +254,20 @@ std::vector<Dataset> list_datasets(const Manifest& manifest, const Options& tabl
 
 std::vector<Dataset> select(std::vector<Dataset> datasets, const std::vector<std::string>& names) {
   if (names.empty()) return datasets;
-  std::set<std::string> unseen(names.begin(), names.end());
-  std::vector<Dataset> chosen;
-  std::vector<std::string> others;
-  for (auto& dataset : datasets) {
-    if (unseen.erase(dataset.name) > 0) {
-      chosen.push_back(std::move(dataset));
-    } else {
-      others.push_back(dataset.name);
-    }
+  std::vector<std::string> all;
+  all.reserve(datasets.size());
+  for (const Dataset& dataset : datasets) all.push_back(dataset.name);
+  const std::set<std::string> known(all.begin(), all.end());
+  std::set<std::string> chosen;
+  for (const std::string& word : names) {
+    // A dataset's own name is no pattern, whatever signs it holds.
+    std::vector<std::string> matches = known.contains(word) ? std::vector{word} : all;
+    std::erase_if(matches, [&](const std::string& name) { return !matches_name(word, name); });
+    if (matches.empty()) throw Refused("no dataset is called {}{}", in_quotes(word), suggestion(word, all));
+    chosen.insert(matches.begin(), matches.end());
   }
-  if (unseen.empty()) return chosen;
-  throw Refused("no dataset is called {}{}", in_quotes(*unseen.begin()), suggestion(*unseen.begin(), others));
+  std::erase_if(datasets, [&](const Dataset& dataset) { return !chosen.contains(dataset.name); });
+  return datasets;
 }
 
 }  // namespace ringfold::campaign

@@ -19,7 +19,7 @@ struct Dataset {
 /// Expands globs and tables from the current folder. Names and outputs are unique. Throws Refused.
 std::vector<Dataset> list_datasets(const Manifest& manifest, const Options& table, Notices& notices);
 
-/// Those with the given names, or all where none is given.
+/// Those with the given names or that match them as wildcards, or all where none is given.
 std::vector<Dataset> select(std::vector<Dataset> datasets, const std::vector<std::string>& names);
 
 }  // namespace ringfold::campaign

@@ -20,7 +20,7 @@ struct Entry {
   std::string glob;
   std::string table;
   std::vector<std::string> inputs;
-  std::string name = "{stem}";
+  std::string name;  ///< Empty for the usual one.
   std::string output;
   Settings settings;
 };

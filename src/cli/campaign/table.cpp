@@ -9,27 +9,21 @@
 namespace ringfold::campaign {
 namespace {
 
-/// Reads rows as RFC 4180 lays them out.
-class RowReader {
+/// Passes over empty rows and comments.
+class TableReader {
  public:
-  RowReader(std::string_view text, char separator) : text_(text), separator_(separator) {}
+  TableReader(std::string_view text, char separator) : rows_(text, separator), separator_(separator) {}
 
   std::optional<TableRow> next() {
-    while (!text_.empty()) {
-      if (text_.front() == '#') {
-        const std::vector<std::string> cells = split(take_until("\n"), separator_);
+    while (!rows_.at_end()) {
+      if (rows_.next_line().starts_with('#')) {
+        const std::vector<std::string> cells = split(rows_.next_line(), separator_);
         const bool is_prose = cells.size() == 1 && cells[0].find_first_not_of('#') == cells[0].find(' ');
-        if (!is_prose) comments_.push_back({line_, {cells[0]}});
-        take('\n');
-        continue;
+        if (!is_prose) comments_.push_back({rows_.line(), {cells[0]}});
+        rows_.skip_line();
+      } else if (TableRow row = rows_.row(); !row.cells.empty()) {
+        return row;
       }
-      TableRow row{line_, {}};
-      do {
-        row.cells.push_back(cell());
-      } while (take(separator_));
-      take('\n');
-      while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
-      if (!row.cells.empty()) return row;
     }
     return std::nullopt;
   }
@@ -38,36 +32,8 @@ class RowReader {
   std::vector<TableRow> take_comments() { return std::exchange(comments_, {}); }
 
  private:
-  bool take(char letter) {
-    if (!text_.starts_with(letter)) return false;
-    text_.remove_prefix(1);
-    line_ += letter == '\n' ? 1 : 0;
-    return true;
-  }
-
-  std::string_view take_until(std::string_view stops) {
-    const auto taken = text_.substr(0, text_.find_first_of(stops));
-    text_.remove_prefix(taken.size());
-    line_ += std::count(taken.begin(), taken.end(), '\n');
-    return taken;
-  }
-
-  std::string cell() {
-    while (text_.starts_with(' ')) text_.remove_prefix(1);
-    std::string value;
-    const Index first_line = line_;
-    for (bool first = true; take('"'); first = false) {
-      if (!first) value += '"';
-      value += take_until("\"");
-      if (!take('"')) throw Refused("line {}: a quotation mark is never closed", first_line);
-    }
-    value += take_until(std::string{separator_, '\n'});
-    return std::string(trim(value));
-  }
-
-  std::string_view text_;
+  io::RowReader rows_;
   char separator_;
-  Index line_ = 1;
   std::vector<TableRow> comments_;
 };
 
@@ -80,7 +46,7 @@ std::string column_name(std::string_view cell) {
 }
 
 /// Empty where no row has the key.
-std::vector<std::string> find_header(RowReader& reader, std::string_view key) {
+std::vector<std::string> find_header(TableReader& reader, std::string_view key) {
   while (auto row = reader.next()) {
     std::transform(row->cells.begin(), row->cells.end(), row->cells.begin(), column_name);
     if (std::find(row->cells.begin(), row->cells.end(), key) != row->cells.end()) return row->cells;
@@ -93,7 +59,7 @@ std::vector<std::string> find_header(RowReader& reader, std::string_view key) {
 Table parse_table(std::string_view text, std::string_view key) {
   // A header of one column fits every separator. The tab comes first since file names seldom hold one.
   for (const char separator : {'\t', ';', ','}) {
-    RowReader reader(text, separator);
+    TableReader reader(text, separator);
     Table table{find_header(reader, key), {}};
     if (table.columns.empty()) continue;
     reader.take_comments();

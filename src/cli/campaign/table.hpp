@@ -1,14 +1,12 @@
 // A table as a spreadsheet saves it.
 #pragma once
 
-#include "base/types.hpp"
+#include "io/formats/text/rows.hpp"
 
 namespace ringfold::campaign {
 
-struct TableRow {
-  Index line = 0;
-  std::vector<std::string> cells;  ///< One for each column. Always text: "007" is not a number.
-};
+/// Has a cell for each column. It is always text: "007" is not a number.
+using TableRow = io::TextRow;
 
 struct Table {
   std::vector<std::string> columns;  ///< In lower case, with "-" for "_" and blanks.

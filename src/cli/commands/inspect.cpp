@@ -5,10 +5,13 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "base/failure.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/options/shared_options.hpp"
+#include "io/formats/hdf5/scan_list.hpp"
+#include "io/formats/inputs.hpp"
 #include "job/pass/inputs.hpp"
 
 namespace ringfold::cli {
@@ -36,8 +39,9 @@ std::string megabytes(Index bytes) { return rounded(static_cast<double>(bytes) /
 void line(const char* name, const std::string& text) { std::cout << fmt::format("{:<10}{}\n", name, text); }
 
 void print_metadata(const io::Metadata& metadata) {
-  if (!metadata.scan_shape.empty())
-    line("scan", fmt::format("{}{}", extents_text(metadata.scan_shape), metadata.zigzag ? ", zigzag" : ""));
+  if (!metadata.map_shape().empty()) {
+    line("scan", fmt::format("{}{}", extents_text(metadata.map_shape()), metadata.zigzag ? ", zigzag" : ""));
+  }
   std::vector<std::string> motors;
   motors.reserve(metadata.motors.size());
   for (const io::Series& motor : metadata.motors) motors.push_back(motor.name);
@@ -90,7 +94,7 @@ void print_text(const io::Stack& stack, const io::Inspection& found) {
 }
 
 void add_metadata(const io::Metadata& metadata, Json& json) {
-  json["scan_shape"] = metadata.scan_shape;
+  json["scan_shape"] = metadata.map_shape();
   json["zigzag"] = metadata.zigzag;
   json["motors"] = Json::array();
   for (const io::Series& motor : metadata.motors) {
@@ -111,7 +115,7 @@ void add_metadata(const io::Metadata& metadata, Json& json) {
   }
 }
 
-void print_json(const io::Stack& stack, const io::Inspection& found) {
+Json json_of(const io::Stack& stack, const io::Inspection& found) {
   const io::StackInfo& info = stack.info();
   const io::Storage first = found.storage.empty() ? io::Storage{} : found.storage.front();
   Json json{
@@ -144,7 +148,76 @@ void print_json(const io::Stack& stack, const io::Inspection& found) {
   for (const io::Gap& gap : found.lost)
     json["missing"].push_back({{"start", gap.frames.begin}, {"stop", gap.frames.end}, {"cause", gap.cause}});
   add_metadata(info.metadata, json);
-  std::cout << json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+  return json;
+}
+
+/// A file's own texts may hold line ends and terminal codes.
+std::string on_one_line(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char code) { return code < ' ' || code == 0x7f; }, ' ');
+  return text;
+}
+
+void print_scans(const std::vector<io::ScanEntry>& scans) {
+  const auto list = [](const char* label, const char* start, const std::vector<std::string>& names) {
+    if (!names.empty()) line(label, start + on_one_line(join(names, ", ")));
+  };
+  if (scans.size() == 1) {
+    if (!scans[0].title.empty()) line("title", on_one_line(scans[0].title));
+    return list("counters", "", scans[0].counters);
+  }
+  for (const io::ScanEntry& scan : scans) {
+    std::cout << on_one_line(fmt::format("{:<8}  {}{}{}", scan.name,
+                                         scan.datasets.empty() ? "no frames" : counted(scan.frames, "frame"),
+                                         scan.title.empty() ? "" : ": ", scan.title))
+              << '\n';
+    if (scan.datasets.size() > 1) list("", "detectors: ", scan.datasets);
+    list("", "motors: ", scan.motors);
+    list("", "counters: ", scan.counters);
+  }
+}
+
+Json json_of(const std::vector<io::ScanEntry>& scans) {
+  Json list = Json::array();
+  for (const io::ScanEntry& scan : scans) {
+    list.push_back({{"name", scan.name},
+                    {"title", scan.title},
+                    {"frames", scan.frames},
+                    {"datasets", scan.datasets},
+                    {"motors", scan.motors},
+                    {"counters", scan.counters},
+                    {"ended", scan.has_ended}});
+  }
+  return list;
+}
+
+ExitCode run_inspect(const std::vector<std::string>& operands, const Input& input, bool as_json) {
+  const io::Address address = operands.size() == 1 ? io::parse_address(operands[0]) : io::Address{};
+  std::vector<io::ScanEntry> scans;
+  // Opening the input tells what is wrong with it.
+  if (input.raw.empty()) attempt([&] { scans = io::list_scans(address); });
+  Notices notices;
+  std::optional<io::Stack> stack;
+  const auto failure =
+      attempt([&] { stack = io::open_stack(operands, job::read_options(input), input.frames, notices); });
+  if (failure && (scans.size() < 2 || !address.dataset.empty())) failure->raise();
+  if (failure && std::ranges::count_if(scans, [](const auto& scan) { return scan.frames > 0; }) == 1)
+    notices.push_back(failure->message);
+  print_notices(notices);
+  if (as_json) {
+    Json json = stack ? json_of(*stack, io::inspect(*stack)) : Json{{"format", "HDF5"}};
+    json["scans"] = json_of(scans);
+    std::cout << json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+    return ExitCode::done;
+  }
+  if (stack) print_text(*stack, io::inspect(*stack));
+  if (stack && scans.size() > 1) std::cout << '\n';
+  print_scans(scans);
+  if (!stack)
+    std::cout << fmt::format("\nName a scan, as in {}, or several with a pattern, as in {}.\n",
+                             shell_word(address.path + "::/" + on_one_line(scans.back().name)),
+                             shell_word(address.path + "::/*"));
+  return ExitCode::done;
 }
 
 }  // namespace
@@ -156,15 +229,10 @@ Command inspect_command() {
           .summary = "Say what an input holds, how it will be read and what that costs",
           .operands = "INPUT[::/dataset]...",
           .options = Options{json_option(*json)} + reading_options(*input),
-          .examples = {"ringfold inspect scan_master.h5",
+          .examples = {"ringfold inspect scan_master.h5", "ringfold inspect sample.h5",
                        "ringfold inspect sample.h5::/2.1/measurement/eiger --json"},
           .run = on_root([input, json](const Arguments& arguments) {
-            Notices notices;
-            const io::Stack stack =
-                io::open_stack(arguments.operands, job::read_options(*input), input->frames, notices);
-            print_notices(notices);
-            (*json ? print_json : print_text)(stack, io::inspect(stack));
-            return ExitCode::done;
+            return run_inspect(arguments.operands, *input, *json);
           })};
 }
 

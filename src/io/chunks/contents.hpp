@@ -108,7 +108,10 @@ struct DeclaredInvalid {
 
 struct Metadata {
   std::vector<Index> scan_shape;  ///< Two axes or more, whose product is the frame count; or empty.
-  bool zigzag = false;            ///< The motors show that every other line of the scan runs backwards.
+  /// In its place: a mesh that was broken off, or whose motors have a value too many or too few. It makes a
+  /// map, but is no part of a result's identity, since the first release did not see it.
+  std::vector<Index> loose_shape;
+  bool zigzag = false;  ///< The motors show that every other line of the scan runs backwards.
   std::vector<Series> motors;
   std::optional<Image<std::uint8_t>> pixel_mask;  ///< 1 is masked.
   std::optional<MasterGeometry> geometry;
@@ -119,8 +122,16 @@ struct Metadata {
   /// result's identity, so their wording is fixed.
   std::vector<std::string> revisions;
 
+  const std::vector<Index>& map_shape() const { return scan_shape.empty() ? loose_shape : scan_shape; }
+  double value_at(const Series& motor, Index frame) const {
+    if (motor.axis < 0) return motor.values.at(frame);
+    return motor.values.at(frame / product(std::span(scan_shape).subspan(motor.axis + 1)) %
+                           scan_shape[motor.axis]);
+  }
+
   void fields(auto& visit) {
-    visit(scan_shape, zigzag, motors, pixel_mask, geometry, flat_applied, unapplied_flat, invalid, revisions);
+    visit(scan_shape, loose_shape, zigzag, motors, pixel_mask, geometry, flat_applied, unapplied_flat,
+          invalid, revisions);
   }
 };
 
@@ -136,6 +147,7 @@ struct Contents {
   std::string doubt{};          ///< Why the last two axes may not be rows and columns.
   Index skipped_frames = 0;     ///< Before the first one here, where the address picks some.
   std::vector<Index> places{};  ///< Each frame's number in a run that several files share; or empty.
+  std::vector<Series> still_motors{};  ///< Each with its one position.
 
   Index frames() const;
   /// Adds all of an array's frames. The first array sets the shape and type; another shape is refused.

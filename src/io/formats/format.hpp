@@ -15,6 +15,14 @@ struct Candidate {
   const ReadOptions& options;
 };
 
+/// A motor or a counter as one file has it.
+struct StoredValues {
+  Series series;
+  bool stands_still = false;  ///< If there is one value, it is meant for all frames, and no more will come.
+  bool last_may_change = false;  ///< Its writer may not have finished it.
+  std::vector<Index> shape{};    ///< Of an array.
+};
+
 struct Format {
   std::string_view name;
   /// Lower case, with dots. A folder given as input expands to its files that have one of these.
@@ -31,6 +39,9 @@ struct Format {
   /// The text header of each whole frame, or one that serves all, or none. Null where the format has no such
   /// thing.
   std::vector<HeaderKeys> (*header_keys)(const std::string& path) = nullptr;
+  /// An array of numbers, flattened. Where the file is an input, `frames` is the dataset of its frames, and a
+  /// short name is looked for around them. Null where the format has no such thing.
+  StoredValues (*values)(const Address&, const std::optional<std::string>& frames) = nullptr;
 };
 
 /// In the order in which they are tried.

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "io/formats/folder.hpp"
 #include "io/formats/foreign.hpp"
+#include "io/formats/hdf5/scan_list.hpp"
 #include "io/formats/pick.hpp"
 
 namespace ringfold::io {
@@ -61,7 +62,7 @@ void drop_dectris_data(std::vector<std::string>& paths) {
   });
 }
 
-std::vector<Address> expand_address(const Address& address, const ReadOptions& options) {
+std::vector<Address> expand_address(const Address& address, const ReadOptions& options, Notices& notices) {
   std::error_code error;
   std::vector<std::string> paths{address.path};
   if (const std::string name = file_name_of(address.path);
@@ -76,7 +77,13 @@ std::vector<Address> expand_address(const Address& address, const ReadOptions& o
   drop_dectris_data(paths);
   std::vector<Address> addresses;
   addresses.reserve(paths.size());
-  for (std::string& path : paths) addresses.push_back({std::move(path), address.dataset});
+  for (std::string& path : paths) {
+    for (Address& one : match_scans({std::move(path), address.dataset}, notices))
+      addresses.push_back(std::move(one));
+  }
+  if (addresses.empty() && is_scan_pattern(address.dataset))
+    throw Refused("no scan that matches {} holds frames; `ringfold inspect FILE` lists the scans",
+                  address.text());
   return addresses;
 }
 
@@ -91,7 +98,7 @@ std::vector<Address> expand_list(const Address& list, const ReadOptions& options
     if (const auto as_typed = parse_address(std::string(text)); !exists(entry.path) && exists(as_typed.path))
       entry = as_typed;
     if (entry.dataset.empty()) entry.dataset = list.dataset;
-    for (Address& address : expand_address(entry, options)) addresses.push_back(std::move(address));
+    for (Address& address : expand_address(entry, options, notices)) addresses.push_back(std::move(address));
   }
   if (addresses.empty()) throw Refused("{} lists no files; write one name on each line", list.path);
   const auto in_order = [](const Address& a, const Address& b) {
@@ -148,7 +155,7 @@ std::vector<Address> expand_input(const std::string& spec, const ReadOptions& op
     throw Refused("the input {} names no file; write FILE or FILE::/dataset", in_quotes(spec));
   if (address.path.starts_with('@') && !exists(address.path))
     return expand_list({address.path.substr(1), address.dataset}, options, notices);
-  return expand_address(address, options);
+  return expand_address(address, options, notices);
 }
 
 bool is_folder_or_pattern(const std::string& spec) {

@@ -82,6 +82,7 @@ Contents open_picked(const Format& format, const Address& address, const ReadOpt
   contents.skipped_frames = frames.begin;
   contents.places.clear();
   contents.metadata.scan_shape.clear();
+  contents.metadata.loose_shape.clear();
   contents.metadata.zigzag = false;
   contents.metadata.motors.clear();
   return contents;

@@ -8,6 +8,7 @@
 #include "base/limits.hpp"
 #include "io/chunks/input_file.hpp"
 #include "io/formats/inputs.hpp"
+#include "io/frames/motors.hpp"
 #include "io/frames/runs.hpp"
 #include "io/frames/state.hpp"
 
@@ -138,7 +139,6 @@ bool join_invalid(DeclaredInvalid& joined, const DeclaredInvalid& next) {
   return differs;
 }
 
-/// Several scans of one shape become one with a further axis. Motors are kept where every input has them.
 Metadata join_metadata(std::vector<Opened>& opened, Notices& notices) {
   Metadata joined = std::move(opened.front().contents.metadata);
   if (opened.size() == 1) return joined;
@@ -157,24 +157,8 @@ Metadata join_metadata(std::vector<Opened>& opened, Notices& notices) {
           "invalid in all, so process them separately if that drops good pixels");
     }
     geometry_differs |= joined.geometry && next.geometry && !joined.geometry->is_like(*next.geometry);
-    if (next.scan_shape != joined.scan_shape || next.zigzag || joined.zigzag) joined.scan_shape.clear();
-    for (auto motor = joined.motors.begin(); motor != joined.motors.end();) {
-      const auto other = std::find_if(next.motors.begin(), next.motors.end(), [&](const Series& candidate) {
-        return candidate.name == motor->name && candidate.axis == motor->axis;
-      });
-      const bool is_kept =
-          other != next.motors.end() &&
-          (motor->axis < 0 || (!joined.scan_shape.empty() && other->values == motor->values));
-      if (is_kept && motor->axis < 0)
-        motor->values.insert(motor->values.end(), other->values.begin(), other->values.end());
-      motor = is_kept ? motor + 1 : joined.motors.erase(motor);
-    }
   }
-  if (joined.zigzag)
-    notices.emplace_back("the joined zigzag meshes are not folded into a map; pass --scan-shape");
-  joined.zigzag = false;
-  if (!joined.scan_shape.empty()) joined.scan_shape.insert(joined.scan_shape.begin(), std::ssize(opened));
-  for (Series& motor : joined.motors) motor.axis += motor.axis >= 0 ? 1 : 0;
+  join_scans(opened, joined, notices);
   if (joined.geometry && geometry_differs) joined.geometry->unusable = "the inputs give different geometries";
   return joined;
 }
@@ -275,7 +259,10 @@ Stack open_stack(const std::vector<std::string>& inputs, const ReadOptions& opti
     }
     if (contents.frames() == 0)
       throw Refused("{} holds no frames; leave it out, or wait until it is written", address.text());
-    joined.push_back({{address.path, contents.dataset}, contents.frames(), contents.skipped_frames});
+    joined.push_back({{address.path, contents.dataset},
+                      contents.frames(),
+                      contents.skipped_frames,
+                      contents.segments.front().unopened});
     info.frames = limits::check(info.frames + contents.frames(), limits::frames, "the frames of the inputs");
     if (contents.segments.front().unopened.empty()) files.add(address.path);
     for (const Segment& segment : contents.segments) {

@@ -174,6 +174,8 @@ void reorder(const std::vector<Index>& order, std::vector<Segment>& segments, st
     for (std::size_t i = 0; i < order.size(); ++i) motor.values[i] = stored[order[i]];
   }
   metadata.scan_shape.clear();
+  metadata.loose_shape.clear();
+  metadata.zigzag = false;
   metadata.revisions.emplace_back("the frames are in the order of their frame_idx");
 }
 

@@ -8,7 +8,6 @@
 #include "base/wire.hpp"
 #include "io/chunks/pixels.hpp"
 #include "io/chunks/visit.hpp"
-#include "io/formats/hdf5/hdf5.hpp"
 #include "io/formats/inputs.hpp"
 #include "io/frames/state.hpp"
 #include "io/h5/handle.hpp"
@@ -24,19 +23,6 @@ Reader::Opener opener_for(ReadOptions options) {
     Notices said_by_rank_0;
     return open_input(address, options, said_by_rank_0);
   };
-}
-
-/// Makes the values as many as the frames from `frames.begin` on; NaN stands for those of unselected frames.
-void fit_values(std::vector<double>& values, Range frames, const Selection& selected, const std::string& name,
-                Notices& notices) {
-  const std::string counts =
-      fmt::format("{} has {} values for {} frames", name, values.size(), frames.size());
-  if (std::ssize(values) > frames.size()) notices.push_back(counts + "; the first are used");
-  if (std::ssize(values) < frames.size() &&
-      selected.has_any({frames.begin + std::ssize(values), frames.end})) {
-    throw Refused("{}; name a dataset with one for each, or choose fewer frames with --frames", counts);
-  }
-  values.resize(frames.size(), NAN);
 }
 
 }  // namespace
@@ -112,30 +98,6 @@ std::vector<Gap> Stack::gaps() const {
   return gaps;
 }
 
-Series Stack::read_values(const std::string& spec, Notices& notices) const {
-  const StackInfo& stack = state_->info;
-  if (!spec.starts_with("::")) {
-    Series series = io::read_values(spec);
-    fit_values(series.values, {0, stack.frames}, stack.selected, spec, notices);
-    return series;
-  }
-  Series joined;
-  for (const State::Input& input : state_->inputs) {
-    const Address address{input.address.path, spec.substr(2)};
-    Series series = read_hdf5_values(address, input.address.dataset);
-    series.values.erase(series.values.begin(),
-                        series.values.begin() + std::min(input.skipped_frames, std::ssize(series.values)));
-    const Index first = std::ssize(joined.values);
-    fit_values(series.values, {first, first + input.frames}, stack.selected, address.text(), notices);
-    joined.values.insert(joined.values.end(), series.values.begin(), series.values.end());
-    joined.name = series.name;
-    joined.units = series.units;
-  }
-  const std::vector<double> end_to_end = joined.values;
-  for (std::size_t i = 0; i < state_->order.size(); ++i) joined.values[i] = end_to_end[state_->order[i]];
-  return joined;
-}
-
 Reader make_reader(const ReadOptions& options) { return {options, opener_for(options)}; }
 
 MeanImage read_mean_image(const std::string& spec, Notices& notices,
@@ -172,13 +134,6 @@ MeanImage read_mean_image(const std::string& spec, Notices& notices,
     notices.push_back(fmt::format("{} holds {} frames; their mean is used", spec, mean.frames));
   }
   return mean;
-}
-
-Series read_values(const std::string& spec) {
-  const Address address = parse_address(spec);
-  if (address.path.empty() || address.dataset.empty())
-    throw Refused("{} names no dataset in a file; write FILE::/path/to/values", spec);
-  return read_hdf5_values(address, std::nullopt);
 }
 
 }  // namespace ringfold::io

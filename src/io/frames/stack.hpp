@@ -67,9 +67,13 @@ class Stack {
   /// looked up here, not before. A chunk that cannot be found fails its frames on the worker.
   Bytes describe(std::span<const Index> frames);
 
-  /// One value for each frame of the joined stack, from "FILE::/dataset", or from "::/dataset" in each
-  /// input. Surplus values are dropped with a notice; too few for the selected frames are refused.
+  /// One value for each frame of the joined stack, from "FILE::NAME", or from "::NAME" in each input. A
+  /// single value is repeated. Surplus values are dropped, and one that is lacking is NaN, with a notice. It
+  /// is refused if more of the selected frames lack theirs. Frames that are not selected may be NaN.
   Series read_values(const std::string& spec, Notices& notices) const;
+  /// How many of the first frames have their value. Never refuses. While the values are `still_written`, a
+  /// first one is not repeated, and a table's last line counts once it has its line end.
+  Index count_values(const std::string& spec, bool still_written = true) const;
 
   State& state() const { return *state_; }
 
@@ -93,8 +97,5 @@ struct MeanImage {
 MeanImage read_mean_image(
     const std::string& spec, Notices& notices,
     const std::function<void(const Metadata&, ByteView pixels, PixelType type)>& look = {});
-
-/// A whole numeric HDF5 dataset, "FILE::/dataset", flattened. Throws Refused.
-Series read_values(const std::string& spec);
 
 }  // namespace ringfold::io

@@ -11,6 +11,8 @@ struct Stack::State {
     Address address;  ///< With the path to its frames, where the format has one.
     Index frames = 0;
     Index skipped_frames = 0;  ///< Before those that the address picks.
+    std::vector<std::string>
+        series{};  ///< Where it stands for unopened files, which share its frames equally.
   };
 
   ReadOptions options;

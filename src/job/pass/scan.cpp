@@ -1,41 +1,19 @@
 #include "job/pass/scan.hpp"
 
 #include "base/checksum.hpp"
-#include "base/limits.hpp"
 #include "base/text.hpp"
+#include "job/pass/scan_checks.hpp"
 
 namespace ringfold::job {
 namespace {
 
 results::Series row_means(const Inputs& inputs, const io::Series& series) {
-  const auto& shape = inputs.info().metadata.scan_shape;
-  const bool along_axis = series.axis >= 0;
-  const Index stride = along_axis ? product(std::span(shape).subspan(series.axis + 1)) : 1;
   auto means = row_sums(inputs, [&](Index place) {
-    const Index frame = inputs.first().selected()[place];
-    return series.values.at(along_axis ? frame / stride % shape[series.axis] : frame);
+    return inputs.info().metadata.value_at(series, inputs.first().selected()[place]);
   });
   for (Index row = 0; row < inputs.rows(); ++row)
     means[row] /= static_cast<double>(inputs.places_of({row, row + 1}).size());
   return {series.name, series.units, std::move(means)};
-}
-
-void check_scan_shape(const std::vector<Index>& shape, Index rows, Notices& notices) {
-  const std::string text = extents_text(shape, ",");
-  if (shape.size() < 2 || std::ssize(shape) > limits::axes - 2 ||
-      *std::min_element(shape.begin(), shape.end()) < 1)
-    throw Refused("--scan-shape is '{}'; give the lines and the points in a line, as in 20,30", text);
-  const Index points = limits::product(shape, limits::frames, "--scan-shape: points");
-  const Index line = points / shape.front();
-  // A scan may have been broken off within its last line. Any other mismatch would shear the map.
-  if (points < rows || points - rows >= line) {
-    throw Refused(
-        "--scan-shape {} has {} points, but the result has {} rows, which fill {} lines of {}; correct the "
-        "shape, or choose other --frames",
-        text, points, rows, ceil_div(rows, line), line);
-  }
-  if (points > rows)
-    notices.push_back(fmt::format("the last {} points of the map have no frame", points - rows));
 }
 
 void add_copy(ScanOfRows& found, results::Series copy) {
@@ -66,30 +44,41 @@ ScanOfRows find_scan(const Inputs& inputs, const Input& input, Notices& notices)
       inputs.frames_per_row == 1 && inputs.info().selected.is_all_of(inputs.info().frames);
   ScanOfRows found;
   results::Scan& scan = found.scan;
+  const std::vector<Index>& own_shape = metadata.map_shape();
   if (!input.scan_shape.empty()) {
-    check_scan_shape(scan.shape = input.scan_shape, inputs.rows(), notices);
+    check_extents(scan.shape = input.scan_shape);
   } else if (rows_are_points) {
-    scan.shape = metadata.scan_shape;
-  } else if (!metadata.scan_shape.empty()) {
+    scan.shape = own_shape;
+    found.is_loose = metadata.scan_shape.empty() && !own_shape.empty();
+  } else if (!own_shape.empty()) {
     notices.emplace_back(
         "no map is written, since the rows are not the scan's points; --scan-shape makes one");
   }
-  const bool axes_hold = rows_are_points && scan.shape == metadata.scan_shape;
-  scan.zigzag = input.zigzag || (axes_hold && metadata.zigzag);
+  const bool lines_hold = rows_are_points && !own_shape.empty() && scan.shape.back() == own_shape.back();
+  scan.zigzag = input.zigzag || (lines_hold && metadata.zigzag);
   if (scan.zigzag && scan.shape.empty()) throw Refused("--zigzag needs a scan; give its --scan-shape");
-  if (!scan.shape.empty()) found.identity.emplace_back("scan_shape", extents_text(scan.shape, ","));
-  if (scan.zigzag) found.identity.emplace_back("zigzag", "yes");
+  found.is_loose &= !input.zigzag;
+  if (!scan.shape.empty() && !found.is_loose)
+    found.identity.emplace_back("scan_shape", extents_text(scan.shape, ","));
+  if (scan.zigzag && !found.is_loose) found.identity.emplace_back("zigzag", "yes");
 
   for (const io::Series& motor : metadata.motors) {
-    if (motor.axis >= 0 && axes_hold) {
+    if (motor.axis >= 0 && rows_are_points && scan.shape == metadata.scan_shape) {
       scan.axes.resize(scan.shape.size());
       scan.axes[motor.axis] = {motor.name, motor.name, motor.units, motor.values, {}};
     } else {
       found.series.push_back(row_means(inputs, motor));
     }
   }
+  const std::size_t motors = found.series.size();
   for (const std::string& spec : input.copies)
     add_copy(found, row_means(inputs, inputs.first().stack.read_values(spec, notices)));
+  if (!input.scan_shape.empty() || input.zigzag) {
+    const Evidence evidence{found.series, motors, rows_are_points ? own_shape : std::vector<Index>{},
+                            inputs.rows()};
+    if (!input.scan_shape.empty()) check_points(scan.shape, evidence, notices);
+    compare_with_motors(scan, evidence, notices);
+  }
   return found;
 }
 

@@ -10,6 +10,7 @@ struct ScanOfRows {
   results::Scan scan;
   std::vector<results::Series> series;  ///< With a value for each row.
   NamedTexts identity;
+  bool is_loose = false;  ///< The shape is the input's Metadata::loose_shape.
 };
 
 /// Throws Refused.

@@ -31,12 +31,6 @@ bool holds_spectra(const Node& node) {
   return kind == "spectrum" || kind == "scalar" || kind == "vertex";
 }
 
-/// BLISS names its scans 1.1, 2.1, ..., and its `default` only points at the latest.
-bool is_scan_name(const std::string& name) {
-  const auto parts = split(name.substr(name.find_last_of("_/") + 1), '.');
-  return parts.size() == 2 && to_integer(parts[0]) && to_integer(parts[1]);
-}
-
 /// Lists of lit pixels, as pyFAI, HEXRD, ImageD11, SciPy and NXevent_data store them.
 bool is_sparse(const std::vector<std::string>& names) {
   const auto has = [&](const char* name) { return std::ranges::count(names, name) > 0; };
@@ -54,6 +48,7 @@ std::optional<std::string> signal_from(const Node& root, std::string path) {
     if (has_linked_frames(*node) || (rank_of(*node) >= 2 && !is_spectra)) return path;
     auto next = h5::string_attribute(node->object, "signal");
     if (!next) next = h5::string_attribute(node->object, "default");
+    // BLISS's `default` only points at the latest scan.
     if (!next || !node->is_group() || is_scan_name(*next)) return std::nullopt;
     path = below(path, *next);
   }
@@ -94,6 +89,7 @@ class Search {
 
   std::vector<FoundArray> arrays;
   std::vector<std::string> failures;
+  bool lacks_file = false;
   std::string sparse;  ///< A group of sparse frames.
 
   FoundArray* find(const Node& node) {
@@ -133,6 +129,7 @@ class Search {
           add(child, {below(path, name), h5::shape_of(child.object), role_in(group, name, child)});
       } catch (const Error& error) {
         failures.emplace_back(error.what());
+        lacks_file |= dynamic_cast<const NoSuchLink*>(&error) == nullptr;
       }
     }
   }
@@ -140,6 +137,11 @@ class Search {
   std::set<std::string> groups_;
   std::map<std::string, std::size_t> places_;
 };
+
+bool is_frames(const FoundArray& array) {
+  return array.role >= Role::data ||
+         (array.role == Role::unknown && array.shape.size() > 2 && !is_named_as_correction(array.name));
+}
 
 /// A file's `default` names one entry. Lima sets it to the latest of a series, which is no choice at all.
 void check_other_entries(const Node& root, const std::string& path, Opening& opening) {
@@ -154,10 +156,7 @@ void check_other_entries(const Node& root, const std::string& path, Opening& ope
     if (!entry || !entry->is_group() || !(entry->has_class("NXentry") || name.starts_with("entry"))) continue;
     Search search(*entry, "/" + name);
     if (search.find(chosen) != nullptr) continue;
-    const auto frames = std::ranges::find_if(search.arrays, [](const FoundArray& array) {
-      return array.role == Role::data ||
-             (array.role == Role::unknown && array.shape.size() > 2 && !is_named_as_correction(array.name));
-    });
+    const auto frames = std::ranges::find_if(search.arrays, is_frames);
     if (frames != search.arrays.end()) others.push_back(*frames);
     if (others.size() == most_named) break;
   }
@@ -198,7 +197,45 @@ void keep_entries_equal(std::vector<FoundArray>& arrays) {
   }
 }
 
+/// Adds to a refusal among the scans of BLISS how to take them all.
+FoundArray choose_frames(const std::string& file, const std::vector<FoundArray>& arrays,
+                         const ReadOptions& options, Opening& opening) {
+  try {
+    return choose_array(file, arrays, options, opening.notices, opening.revisions);
+  } catch (const Refused& error) {
+    const std::string first = entry_of(arrays.front().name);
+    if (!is_scan_name(first) || first == entry_of(arrays.back().name)) throw;
+    throw Refused("{}\n{} joins all scans, and `ringfold inspect` lists them", error.what(),
+                  shell_word(file + "::/*.1"));
+  }
+}
+
 }  // namespace
+
+bool is_scan_name(const std::string& name) {
+  const auto parts = split(name.substr(name.find_last_of("_/") + 1), '.');
+  return parts.size() == 2 && to_integer(parts[0]) && to_integer(parts[1]);
+}
+
+Stacks stacks_in(const Node& root, const std::string& path) {
+  Stacks stacks;
+  try {
+    const Node node = follow(root, path);
+    if (rank_of(node) >= 2) stacks.arrays = {{path, h5::shape_of(node.object), Role::data}};
+    if (node.is_group()) {
+      Search search(node, path);
+      stacks = {std::move(search.arrays), search.lacks_file};
+    }
+  } catch (const Error& error) {
+    stacks.has_unread_part = dynamic_cast<const NoSuchLink*>(&error) == nullptr;
+  }
+  std::erase_if(stacks.arrays, [&](const FoundArray& array) {
+    // In BLISS even one image has three axes, and spectra have two. A master's links have no known shape.
+    const bool is_empty = array.shape.front() == 0 && array.shape.back() > 0;
+    return !is_frames(array) || is_empty || (array.shape.size() == 2 && is_scan_name(entry_of(path)));
+  });
+  return stacks;
+}
 
 std::string find_frames(const Node& root, const std::string& given, Opening& opening) {
   std::string start = below("/", given);
@@ -225,10 +262,6 @@ std::string find_frames(const Node& root, const std::string& given, Opening& ope
   FoundArray* signal = signals.empty() ? nullptr : search.find(follow(root, signals.front()));
   if (signal != nullptr) signal->role = Role::signal;
   keep_entries_equal(search.arrays);
-  const auto is_frames = [](const FoundArray& array) {
-    return array.role >= Role::data ||
-           (array.role == Role::unknown && array.shape.size() > 2 && !is_named_as_correction(array.name));
-  };
   if (std::ranges::none_of(search.arrays, is_frames)) {
     if (!search.sparse.empty()) {
       throw Refused(
@@ -248,7 +281,7 @@ std::string find_frames(const Node& root, const std::string& given, Opening& ope
   ReadOptions options = opening.options;
   const bool has_one_stack = search.arrays.size() == 1 && search.arrays.front().shape.size() > 2;
   options.frames_only |= start != "/" && (has_one_stack || is_named_as_correction(start));
-  const FoundArray chosen = choose_array(file, search.arrays, options, opening.notices, opening.revisions);
+  const FoundArray chosen = choose_frames(file, search.arrays, options, opening);
   if (start == "/" && chosen.role == Role::signal) check_other_entries(root, chosen.name, opening);
   if (!search.failures.empty()) {
     opening.notices.push_back(fmt::format("using {}::{}; another part of the file cannot be read: {}", file,

@@ -182,7 +182,7 @@ Contents open(const Address& address, const ReadOptions& options, Notices& notic
     contents.doubt = doubt_about_axes(around, node);
     contents.places = places_of(around, contents.frames());
     contents.metadata.geometry = read_geometry(around);
-    read_scan(around, scan_axes, opening, contents.metadata);
+    read_scan(around, scan_axes, opening, contents);
     note_neighbours(around, path, contents.frames(), opening);
   }
   contents.metadata.revisions = std::move(opening.revisions);
@@ -190,36 +190,15 @@ Contents open(const Address& address, const ReadOptions& options, Notices& notic
   return contents;
 }
 
-Node find_values(const Node& root, const std::string& path, const std::optional<std::string>& frames) {
-  if (frames && !path.starts_with('/')) {
-    const std::string entry = frames->substr(0, frames->find('/', 1));
-    for (const std::string& place :
-         {parent_of(*frames), *frames, entry, entry + "/measurement", entry + "/instrument/positioners"}) {
-      if (auto node = try_follow(root, fmt::format("{}/{}", place, path)); node && node->is_dataset())
-        return std::move(*node);
-    }
-  }
-  return follow(root, path);
-}
-
 }  // namespace
 }  // namespace hdf5
 
 Format hdf5_format() {
-  return {"HDF5",
-          {".h5", ".hdf5", ".hdf", ".nxs", ".nx", ".nx5", ".hspy", ".emd", ".cxi"},
-          hdf5::recognises,
-          hdf5::open};
-}
-
-Series read_hdf5_values(const Address& address, const std::optional<std::string>& frames) {
-  const hdf5::Node node = hdf5::find_values(hdf5::open_node({address.path}), address.dataset, frames);
-  // BLISS and NeXus name a counter by its group.
-  std::vector<std::string> words = split(address.dataset, '/');
-  std::erase(words, "");
-  if (words.size() > 1 && (words.back() == "data" || words.back() == "value")) words.pop_back();
-  return {words.empty() ? "" : words.back(), h5::string_attribute(node.object, "units").value_or(""),
-          hdf5::values_of(node)};
+  return {.name = "HDF5",
+          .extensions = {".h5", ".hdf5", ".hdf", ".nxs", ".nx", ".nx5", ".hspy", ".emd", ".cxi"},
+          .recognises = hdf5::recognises,
+          .open = hdf5::open,
+          .values = hdf5::read_values};
 }
 
 }  // namespace ringfold::io

@@ -1,6 +1,7 @@
 // What an HDF5 file says about its frames.
 #pragma once
 
+#include "io/formats/format.hpp"
 #include "io/formats/hdf5/dataset.hpp"
 
 namespace ringfold::io::hdf5 {
@@ -28,6 +29,14 @@ std::string doubt_about_axes(const Surroundings& around, const Node& dataset);
 
 /// The scan's shape and motors. `scan_axes` are the dataset's axes before rows and columns.
 void read_scan(const Surroundings& around, const std::vector<Index>& scan_axes, Opening& opening,
-               Metadata& metadata);
+               Contents& contents);
+
+/// A dataset of numbers, or the `value` or `data` of a group that stands for a motor or a counter.
+std::optional<Node> series_at(const Node& group, const std::string& name);
+/// The names of those in a group that have one axis with `least` values or more. A scalar counts as 0.
+std::vector<std::string> series_in(const Node& group, Index least);
+
+/// For Format::values.
+StoredValues read_values(const Address& address, const std::optional<std::string>& frames);
 
 }  // namespace ringfold::io::hdf5

@@ -1,8 +1,11 @@
 #include "io/formats/npy/numpy.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
+#include "io/chunks/pixels.hpp"
 #include "io/formats/npy/arrays.hpp"
 #include "io/formats/npy/header.hpp"
 #include "io/formats/parts/binary.hpp"
@@ -124,6 +127,43 @@ Contents open_npz(const Address& given, const ReadOptions& options, Notices& not
   return contents;
 }
 
+StoredValues values_at(const SharedFile& file, const NpyPlace& place, const Address& address,
+                       std::string name) {
+  const auto [header, header_bytes] = read_header(file, place, address.text());
+  if (header.descr.empty() || (header.fortran_order && header.shape.size() > 1))
+    throw Refused("{} has named fields or is in Fortran order; save it as a plain array", address.text());
+  const Element element = parse_numpy_type(header.descr, address.text());
+  const Index size = size_of(element.type);
+  const Index count = limits::product(header.shape, limits::frames, address.text() + ": values");
+  if (count * size > place.member.bytes - header_bytes)
+    throw Refused("{} is cut short; copy it again", address.text());
+  Bytes bytes(count * size);
+  MemberReader(file, place).read(header_bytes, bytes);
+  for (auto value = bytes.begin(); element.big_endian && value != bytes.end(); value += size)
+    std::reverse(value, value + size);
+  StoredValues stored{{std::move(name), "", std::vector<double>(count)}, true, false, header.shape};
+  convert_pixels(bytes.data(), element.type, std::as_writable_bytes(std::span(stored.series.values)).data(),
+                 PixelType::f64, count);
+  return stored;
+}
+
+StoredValues npy_values(const Address& address, const std::optional<std::string>& frames) {
+  if (frames) throw Refused("{} holds frames alone; take the values from another file", address.path);
+  const auto file = open_unpacked(address.path);
+  return values_at(
+      file, {0, {.stored_bytes = file->size(), .bytes = file->size()}}, address,
+      address.dataset.empty() ? std::filesystem::path(address.path).stem().string() : address.dataset);
+}
+
+StoredValues npz_values(const Address& address, const std::optional<std::string>& /*frames*/) {
+  const auto file = open_unpacked(address.path);
+  const ZipDirectory directory = read_zip_directory(*file);
+  const NpyPlace place = place_of(file, member_named(directory, address));
+  StoredValues stored = values_at(file, place, address, split(address.dataset, '/').back());
+  MemberReader(file, place).verify();
+  return stored;
+}
+
 }  // namespace
 
 Format npy_format() {
@@ -132,7 +172,8 @@ Format npy_format() {
           .extensions = {".npy"},
           .recognises = recognises,
           .open = open_npy,
-          .can_be_compressed = true};
+          .can_be_compressed = true,
+          .values = npy_values};
 }
 
 Format npz_format() {
@@ -140,7 +181,8 @@ Format npz_format() {
           .extensions = {".npz"},
           .recognises = [](const Candidate& file) { return starts_like_zip(file.head); },
           .open = open_npz,
-          .can_be_compressed = true};
+          .can_be_compressed = true,
+          .values = npz_values};
 }
 
 }  // namespace ringfold::io
