@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "io/h5/read.hpp"
+#include "io/results/grid.hpp"
 #include "io/results/result.hpp"
 #include "python/binding.hpp"
 
@@ -44,6 +45,10 @@ void read_result_rows(const Result& result, const std::string& name, const Rows&
     throw Failed("internal error: the array does not fit {} rows", rows.size());
   std::vector<Index> good;
   for (const Index row : rows) {
+    if (row >= result.rows() && !result.scan().cells.empty()) {
+      good = results::rows_behind(result, rows);
+      break;
+    }
     if (row >= result.rows()) throw Refused("{} has no row {}", result.title(), row);
     if (row >= 0 && result.status(row) == results::RowStatus::good) good.push_back(row);
   }
@@ -78,6 +83,7 @@ void bind_results(nb::module_& module) {
       .def("axes", [](const Result& self) { return describe_axes(self.pattern().axes); })
       .def("scan_shape", [](const Result& self) { return self.scan().shape; })
       .def("scan_axes", [](const Result& self) { return describe_axes(self.scan_on_motors().axes); })
+      .def("cells", [](const Result& self) { return self.scan().cells; })
       .def("rows_by_point", &Result::rows_by_point)
       .def("columns", describe_columns)
       .def("counters", describe_counters)

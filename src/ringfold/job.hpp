@@ -22,11 +22,13 @@ struct Input {
   ReadRoute route = ReadRoute::pread;
   std::optional<Index> memory_bytes{};  ///< Each rank's memory for decoded frames.
 
-  std::vector<std::string> monitors{};  ///< "FILE::/dataset", or "::/dataset" in each input. They multiply.
+  std::vector<std::string> monitors{};  ///< "FILE::NAME", or "::NAME" in each input. They multiply.
   std::vector<std::string> copies{};    ///< Motors and counters to carry along, named likewise.
   Index sum_frames = 1;                 ///< The frames in one row of the result; 0 for all.
   std::vector<Index> scan_shape{};      ///< Empty: the input's own.
   bool zigzag = false;                  ///< Every second line was recorded backwards.
+  std::vector<std::string> grid{};  ///< A motor for each axis of the scan, whose positions place the rows.
+  std::optional<Interval> monitor_range{};  ///< A frame whose monitor lies outside is a bad frame.
 
   bool operator==(const Input&) const = default;
 };

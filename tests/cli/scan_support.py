@@ -46,7 +46,7 @@ def integrate(*words, **settings):
     poni = write_poni("g.poni", SHAPE)
     flat = ["--npt", 4, "--split", "no", "--no-solid-angle"]
     return ringfold(
-        "integrate", *words, "--poni", poni, *flat, "-o", "out.h5", "--overwrite", **settings
+        "integrate", "--poni", poni, *flat, *words, "-o", "out.h5", "--overwrite", **settings
     ).stderr
 
 

@@ -196,3 +196,19 @@ def test_a_table_that_cannot_be_trusted_is_refused(text, cause):
     assert cause in said
     assert "log.csv" in said
     assert not Path("out.h5").exists()
+
+
+def test_frames_without_beam_are_left_out_by_their_monitor():
+    scan = add_scan("d.h5", "1.1", level([10, 1, 30, 40]), {"mon": [10, 0.01, 15, 1000], "short": [1, 2, 3]})
+    words = [scan, "--monitor", "::mon", "--monitor-range"]
+    said = integrate(*words, "10:100", "--on-bad-frame", "skip", expect=3)
+    assert "its monitor is 0.01, outside --monitor-range" in said
+    assert_close(levels(), [1, NAN, 2, NAN])
+    assert stored("frames/status").tolist() == [0, 4, 0, 4]
+    integrate(*words, "1:", "--on-bad-frame", "skip", "--resume", expect=3)
+    assert_close(levels(), [1, NAN, 2, 0.04])
+    assert "outside --monitor-range" in integrate(*words, "1:", expect=1)
+    for bad in ("5:1", "nan:", ":0", "3"):
+        assert "--monitor-range" in integrate(*words, bad, expect=2)
+    assert "without --monitor" in integrate(scan, "--monitor-range", "1:2", expect=2)
+    assert "no value for frame 3" in integrate(scan, "--monitor", "::short", expect=2)

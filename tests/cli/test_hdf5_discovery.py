@@ -90,7 +90,7 @@ def test_what_the_file_declares_goes_before_shape(tmp_path, tree, dataset):
     ],
 )
 def test_what_is_not_frames_is_refused(tmp_path, tree, words):
-    assert words in refusal(write_tree(tmp_path / "a.h5", tree))
+    assert words in integrate(tmp_path, write_tree(tmp_path / "a.h5", tree), expect=2)[1]
 
 
 def test_a_refusal_has_a_way_out(tmp_path):

@@ -64,3 +64,71 @@ def test_a_shape_that_contradicts_the_motors_is_warned_of():
     assert "add --zigzag" in integrate(mesh(20, name="2.1"), "--frames", ":15", "--scan-shape", "3,5")
     line = add_scan("d.h5", "3.1", level(range(6)), motors={"sx": np.arange(6.0)})
     assert "none steps after every 3 rows" in integrate(line, "--scan-shape", "2,3")
+
+
+def fly_scan():
+    """Returns the scan, each frame's level and its nearest cell on a grid of 5 x 9, and that grid's axes."""
+    random = np.random.default_rng(5)
+    positions = random.uniform([[-1], [10]], [[1], [14]], (2, 60))
+    positions[1, 7] = np.nan
+    values = random.integers(1, 1000, 60)
+    monitor = np.where(np.arange(60) % 11 == 3, 0.0, 1.0)
+    scan = add_scan("d.h5", "1.1", level(values), {"mon": monitor}, {"sy": positions[0], "sx": positions[1]})
+    axes = [np.linspace(np.nanmin(at), np.nanmax(at), n) for at, n in zip(positions, (5, 9), strict=True)]
+    line, point = (np.abs(at[:, None] - axis).argmin(1) for at, axis in zip(positions, axes, strict=True))
+    return scan, values, np.where(np.arange(60) == 7, -1, 9 * line + point), axes
+
+
+def cell_means(values, cells):
+    means = [values[cells == cell].mean(0) if cell in cells else values[0] * np.nan for cell in range(45)]
+    return np.reshape(means, (5, 9, *values.shape[1:]))
+
+
+GRID = ["--scan-shape", "5,9", "--grid", "sy,::sx"]
+
+
+@pytest.mark.parametrize(("mode", "ranks"), [("subfiles", None), ("virtual", None), ("collective", 2)])
+def test_a_fly_scan_is_placed_by_its_positions(mode, ranks):
+    scan, values, cells, axes = fly_scan()
+    skipping = ["--monitor", "::mon", "--on-bad-frame", "skip", "--error-model", "poisson"]
+    said = integrate(scan, *GRID, *skipping, "--write", mode, ranks=ranks, expect=3)
+    assert "leaves out 1 row without a position" in said
+    np.testing.assert_array_equal(stored("map/cell_of_row"), cells)
+    good = np.where(stored("frames/status") == 0, cells, -1)
+    assert_close(levels("map/I"), cell_means(values, good))
+    count = np.bincount(good[good >= 0], minlength=45).reshape(5, 9)
+    assert count.max() > 2
+    assert_close(levels("map/I_errors"), np.sqrt(cell_means(levels("data/I_errors") ** 2, good) / count))
+    assert_close(stored("map/sy"), axes[0])
+    assert_close(stored("map/sx"), axes[1])
+
+
+def test_a_grid_reaches_every_output():
+    scan, values, cells, axes = fly_scan()
+    integrate(scan, *GRID, "--copy", "::mon", "--npt", 12)
+    ringfold("export", "out.h5", "-o", "e.npz")
+    exported = np.load("e.npz")
+    assert_close(exported["map/I"][..., 1], cell_means(values, cells))
+    assert_close(exported["map/mon"], cell_means(stored("frames/mon"), cells))
+    assert_close(exported["map/sx"], axes[1])
+    ringfold("analyze", "out.h5", "--baseline", "snip:2", "-o", "a.h5")
+    assert_close(stored("map/baseline", "a.h5"), cell_means(stored("data/baseline", "a.h5"), cells))
+    ringfold("reduce", scan, *GRID, "--op", "frame-sum", "-o", "r.h5")
+    assert_close(stored("map/frame-sum", "r.h5"), cell_means(values * 16 * 20, cells))
+    ringfold("plot", "out.h5", "-o", "map.svg")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("--grid sy,sx", "--scan-shape"),
+        ("--grid sy --scan-shape 2,2", "a motor for each of the 2 axes"),
+        ("--grid sy,sy --scan-shape 2,2", "twice"),
+        ("--grid sy,sxx --scan-shape 2,2", "did you mean sx?"),
+        ("--grid sy,gap --scan-shape 2,2", "gap stands still"),
+        ("--grid sy,sx --scan-shape 2000,2000", "over the limit"),
+    ],
+)
+def test_a_bad_grid_is_refused(words, cause):
+    scan = add_scan("d.h5", "1.1", level([1, 2]), motors={"sy": [0, 1], "sx": [1, 0], "gap": 2.0})
+    assert cause in integrate(scan, *words.split(), expect=2)

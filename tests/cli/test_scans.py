@@ -91,3 +91,30 @@ def test_a_campaign_has_a_dataset_for_each_scan():
     assert "no dataset is called 'e_*'" in campaign("run", "--only", "e_*", expect=2).stderr
     Path("e.h5").write_bytes(Path("d.h5").read_bytes()[:100])
     assert states()["e_scans"] == "failed"
+
+
+def test_a_campaign_exports_each_result():
+    campaign("run")
+    result = Path("reduced/d_10.1.h5").stat().st_mtime_ns
+    export = [
+        "npz/{name}.npz",
+        {"output": "xy/{scan}.txt", "format": "xy", "frames": "1:", "keep-axis": True},
+    ]
+    assert set(states(export=export).values()) == {"partial"}
+    Path("npz").mkdir()
+    Path("npz/d_2.1.npz").write_text("mine")
+    assert "npz/d_2.1.npz exists" in campaign("run", export=export, expect=1).stderr
+    assert Path("npz/d_2.1.npz").read_text() == "mine"
+    assert_close(np.load("npz/d_10.1.npz")["I"][:, 1], [3, 2, 5])
+
+    Path("npz/d_2.1.npz").unlink()
+    Path("xy/10.1_0002.txt").unlink()
+    campaign("run", export=export)
+    assert set(states(export=export).values()) == {"done"}
+    assert_close(np.loadtxt("xy/10.1_0002.txt")[1, 1], 5)
+    assert Path("reduced/d_10.1.h5").stat().st_mtime_ns == result
+
+    campaign("run", export=export, overrides=[{"match": "*", "options": {"monitor": None}}])
+    assert_close(np.load("npz/d_10.1.npz")["I"][:, 1], [3, 4, 5])
+    for bad, cause in {"all.npz": "written twice", "{name}.doc": "cannot tell the format"}.items():
+        assert cause in campaign("run", export=bad, expect=2).stderr

@@ -91,6 +91,7 @@ class Benchmark {
       job_.output.overwrite = true;
       job_.input.scan_shape.clear();
       job_.input.zigzag = false;
+      job_.input.grid.clear();
       supply_geometry(job_, observer);
     });
     const Stopwatch watch;

@@ -9,6 +9,7 @@
 #include "base/failure.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "cli/campaign/exporting.hpp"
 #include "cli/campaign/table.hpp"
 #include "cli/options/integrate_options.hpp"
 #include "io/formats/hdf5/scan_list.hpp"
@@ -28,6 +29,7 @@ struct Draft {
   std::string output;
   Settings settings;
   Settings cells;  ///< From a table, where braces are plain text.
+  std::vector<Settings> exports;
   bool from_glob = false;
 
   const std::string& name() const { return words.at("name"); }
@@ -70,7 +72,11 @@ Draft make_draft(const Entry& entry, const std::vector<std::string>& inputs, con
     words.emplace("scan", io::is_scan_pattern(dataset) ? "scans" : scan);
   const char* usual = io::is_scan_pattern(io::parse_address(entry.glob).dataset) ? "{stem}_{scan}" : "{stem}";
   words.emplace("name", name.empty() ? expand(entry.name.empty() ? usual : entry.name, words) : name);
-  return {inputs, words, output.empty() ? expand(entry.output, words) : output, entry.settings, {}};
+  Draft draft{inputs,         words, output.empty() ? expand(entry.output, words) : output,
+              entry.settings, {},    entry.exports};
+  words.emplace("source", "{source}");  // The export fills it in.
+  for (Settings& settings : draft.exports) settings["output"][0] = expand(settings["output"][0], words);
+  return draft;
 }
 
 void add_glob(const Entry& entry, std::vector<Draft>& drafts, Notices& notices) {
@@ -165,6 +171,7 @@ void drop_own_results(std::vector<Draft>& drafts) {
       throw Refused("the output of {} is its own input; change \"output\"", in_quotes(draft.name()));
     }
     outputs.insert(output);
+    for (const Settings& settings : draft.exports) outputs.insert(normal(settings.at("output")[0]));
   }
   std::erase_if(drafts, [&outputs](const Draft& draft) {
     auto path = normal(file_of(draft.inputs.front()));
@@ -187,6 +194,12 @@ void check_unique(const std::vector<Draft>& drafts) {
       throw Refused("{} and {} would both write {}; put {{name}} into \"output\"",
                     in_quotes(same_output->name()), in_quotes(draft.name()), draft.output);
     }
+    for (const Settings& settings : draft.exports) {
+      const std::string& path = settings.at("output")[0];
+      if (path.find("{source}") != std::string::npos || outputs.emplace(normal(path), &draft).second)
+        continue;
+      throw Refused("{} would be written twice; put {{name}} into \"export\"", path);
+    }
   }
 }
 
@@ -195,6 +208,14 @@ bool matches_name(const std::string& pattern, const std::string& name) {
 }
 
 bool applies(const Override& rule, const Draft& draft) { return matches_name(rule.match, draft.name()); }
+
+NamedTexts listed(const Settings& settings) {
+  NamedTexts options;
+  for (const auto& [name, values] : settings) {
+    for (const auto& value : values) options.emplace_back(name, value);
+  }
+  return options;
+}
 
 Dataset finish(const Draft& draft, const Manifest& manifest, const Options& options) {
   Settings settings;
@@ -212,11 +233,10 @@ Dataset finish(const Draft& draft, const Manifest& manifest, const Options& opti
     if (applies(rule, draft)) lay_over(rule.settings, true);
   }
 
-  Arguments arguments{draft.inputs};
-  for (const auto& [name, values] : settings) {
-    for (const auto& value : values) arguments.options.emplace_back(name, value);
-  }
-  return {draft.name(), draft.output, arguments};
+  Dataset dataset{draft.name(), draft.output, {draft.inputs, listed(settings)}};
+  for (const Settings& one : draft.exports) dataset.exports.push_back({{}, listed(one)});
+  check_exports(dataset);
+  return dataset;
 }
 
 }  // namespace

@@ -10,10 +10,11 @@ struct Dataset {
   std::string name;
   std::string output;
   Arguments arguments;  ///< Of `integrate`.
+  std::vector<Arguments> exports{};
 
   /// It resumes unfinished work, and redoes what has changed. Reads the config and the PONI file.
   job::Integration job(Notices& notices) const;
-  void fields(auto& visit) { visit(name, output, arguments); }
+  void fields(auto& visit) { visit(name, output, arguments, exports); }
 };
 
 /// Expands globs and tables from the current folder. Names and outputs are unique. Throws Refused.

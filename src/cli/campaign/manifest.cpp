@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "cli/options/export_options.hpp"
 
 namespace ringfold::campaign {
 namespace {
@@ -95,8 +96,26 @@ Settings settings_in(const json& owner, const Options& table) {
   return settings;
 }
 
-Entry parse_entry(const json& object, const std::string& output, const Options& table) {
-  check_keys(object, {"glob", "table", "input", "name", "output", "options"}, "a dataset");
+/// A path, an object of options, or a list of these.
+std::vector<Settings> parse_exports(const json& value) {
+  exports::Request unused;
+  const Options table = cli::export_options(unused);
+  std::vector<Settings> all;
+  if (value.is_null()) return all;
+  for (json one : value.is_array() ? value : json::array({value})) {
+    if (!one.is_object()) one = json{{"output", one}};
+    const std::string output = text_or(one, "output", "");
+    if (output.empty()) throw Refused(R"(each of "export" needs "output", such as "xy/{name}.xye")");
+    one.erase("output");
+    one.erase("comment");
+    all.push_back(settings_in(json{{"options", one}}, table));
+    all.back()["output"] = {output};
+  }
+  return all;
+}
+
+Entry parse_entry(const json& object, const Entry& shared, const Options& table) {
+  check_keys(object, {"glob", "table", "input", "name", "output", "options", "export"}, "a dataset");
   Entry entry;
   entry.glob = text_or(object, "glob", "");
   entry.table = text_or(object, "table", "");
@@ -104,7 +123,8 @@ Entry parse_entry(const json& object, const std::string& output, const Options& 
   if (int{!entry.glob.empty()} + int{!entry.table.empty()} + int{!entry.inputs.empty()} != 1)
     throw Refused(R"(each of "datasets" needs exactly one of "glob", "table" and "input")");
   entry.name = text_or(object, "name", entry.name);
-  entry.output = text_or(object, "output", output);
+  entry.output = text_or(object, "output", shared.output);
+  entry.exports = object.contains("export") ? parse_exports(object["export"]) : shared.exports;
   entry.settings = settings_in(object, table);
   return entry;
 }
@@ -150,14 +170,17 @@ Manifest parse_manifest(std::string_view text, const Options& table) {
   if (root.contains("version") && root["version"] != format_version)
     throw Refused("this ringfold reads manifests of \"version\": {}, not {}", format_version,
                   in_quotes(root["version"].dump()));
-  check_keys(root, {"version", "output", "options", "datasets", "overrides", "slurm"}, "a manifest");
+  check_keys(root, {"version", "output", "options", "export", "datasets", "overrides", "slurm"},
+             "a manifest");
   if (!root.contains("datasets")) throw Refused(R"(it needs "datasets", such as [{"glob": "raw/*.h5"}])");
 
   Manifest manifest;
   manifest.settings = settings_in(root, table);
-  const auto output = text_or(root, "output", "reduced/{name}.h5");
+  Entry shared;
+  shared.output = text_or(root, "output", "reduced/{name}.h5");
+  if (root.contains("export")) shared.exports = parse_exports(root["export"]);
   for (const auto& entry : as_list(root["datasets"], "\"datasets\""))
-    manifest.entries.push_back(parse_entry(entry, output, table));
+    manifest.entries.push_back(parse_entry(entry, shared, table));
   if (root.contains("overrides")) {
     for (const auto& object : as_list(root["overrides"], "\"overrides\"")) {
       manifest.overrides.push_back(parse_override(object, table));

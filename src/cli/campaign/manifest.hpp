@@ -23,6 +23,7 @@ struct Entry {
   std::string name;  ///< Empty for the usual one.
   std::string output;
   Settings settings;
+  std::vector<Settings> exports;  ///< Options of `export`, with "output".
 };
 
 struct Override {

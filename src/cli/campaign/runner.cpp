@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "cli/campaign/exporting.hpp"
 #include "cli/campaign/sharing.hpp"
 #include "job/farm/farm.hpp"
 #include "job/integrate/prepare.hpp"
@@ -109,6 +110,7 @@ class Runner {
         job = dataset.job(outcome.notices);
       });
       const auto report = job::run_job(team, job, cache_, observer);
+      team.from_root([&] { export_dataset(dataset, outcome.notices); });
       outcome.status = {State::done, report.frames, report.frames, report.rows_skipped, 0, 0, ""};
     });
     if (stopping) std::rethrow_exception(stopping);

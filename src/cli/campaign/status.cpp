@@ -8,6 +8,7 @@
 #include "base/file.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "cli/campaign/exporting.hpp"
 #include "io/results/status.hpp"
 #include "job/pass/opening.hpp"
 
@@ -29,6 +30,10 @@ Status status_of(job::Team& team, const Dataset& dataset, job::MatrixCache& cach
     const job::Integration job = dataset.job(heard_when_it_runs);
     team.timeout = job.output.stall_timeout;
     job::while_opening(team, job.input.paths, [&] { status = job::job_status(job, cache); });
+    if (status.state == State::done && !is_exported(dataset)) {
+      status.state = State::partial;
+      status.detail = "it is still to be exported";
+    }
     if (status.needs_work() && file_exists(error_path(dataset))) {
       status.state = State::failed;
       status.detail = trim(read_text_file(error_path(dataset), limits::header_bytes));

@@ -117,10 +117,15 @@ Options correction_options(Draft& draft) {
               draft.each([](auto& to, auto&) { to.solid_angle = false; })},
              {"normalization-factor", "X", "Divide every result by this. Default: 1.",
               draft.each([](auto& to, auto& value) { to.normalization_factor = value.finite(); })},
-             {"monitor", "FILE::/dataset",
-              "Divide each frame by its value here; ::/dataset alone is looked for in each input. Several "
+             {"monitor", "FILE::NAME",
+              "Divide each frame by its value here; ::NAME alone is looked for in each input. Several "
               "multiply. A value that is not above zero makes a bad frame.",
               store(draft.given.monitors), files},
+             {"monitor-range", "MIN:MAX",
+              "A frame whose monitor lies outside this is a bad frame. An end may be empty.",
+              [&](const Value& value) {
+                draft.job.input.monitor_range = value.pair(':', {{-HUGE_VAL, HUGE_VAL}});
+              }},
          };
 }
 
@@ -325,6 +330,8 @@ job::Integration make_integration(const Arguments& arguments, Notices& notices) 
   apply_options(options_of(draft, true), arguments);
   job.input.paths = arguments.operands;
   if (!draft.given.monitors.empty()) job.input.monitors = draft.given.monitors;
+  if (job.input.monitor_range && job.input.monitors.empty())
+    throw Refused("--monitor-range has no effect without --monitor; give both");
   if (flags.job.setup.valid.delta_dummy != 0 && !job.setup.valid.dummy)
     throw Refused("--delta-dummy has no effect without --dummy; give both");
   override_geometries(draft.given.ponis, job, notices);

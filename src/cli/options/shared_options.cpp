@@ -73,7 +73,13 @@ Options scan_options(Input& input) {
       {"scan-shape", "A,B", "The scan has A lines of B points. Default: the input's own shape.",
        [&](const Value& value) { input.scan_shape = parse_extents(value.text, value.option); }},
       {"zigzag", "", "Every second line of the scan was recorded backwards.", store(input.zigzag)},
-      {"copy", "::/dataset", "Carry a motor or counter along; FILE::/dataset takes it from another file.",
+      {"grid", "SLOW,FAST",
+       "With --scan-shape: put each row into the cell of an even grid that is nearest to these motors' "
+       "measured positions. A cell is the mean of its rows.",
+       [&](const Value& value) { input.grid = split(value.text, ','); }, Option::path},
+      {"copy", "::NAME",
+       "Carry a motor or counter along: a dataset, a key of the images' headers, or as FILE::NAME also a "
+       "column of a table.",
        store(input.copies), Option::path | Option::repeatable},
   };
 }

@@ -117,7 +117,7 @@ Chart map_chart(const View& view) {
   Canvas canvas(x.ruler(heat_map_pixels(aspect).columns), y.ruler(heat_map_pixels(aspect).rows));
   for (std::size_t position = 0; position < view.rows.size(); ++position) {
     const Index point = results::point_of(scan, view.rows[position]);
-    canvas.add(point / x.count % y.count, point % x.count, {&means[position], 1});
+    if (point >= 0) canvas.add(point / x.count % y.count, point % x.count, {&means[position], 1});
   }
   HeatMap map = view.coloured(canvas.heat_map(view.value_label()));
   map.aspect = aspect;

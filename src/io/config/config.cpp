@@ -23,7 +23,7 @@ std::vector<std::string> run_keys() {
              "application version ringfold_format poni shape multi_geometry detector_tables val_dummy dummy "
              "delta_dummy do_dummy valid_range monitor_name outputs dark_current do_dark dark_current_image "
              "monitor copy frames sum_frames scan_shape raw channel zigzag keep_order flip_mask "
-             "detector_range",
+             "detector_range grid monitor_range",
              ' ');
 }
 
@@ -77,6 +77,12 @@ std::vector<std::string> read_datasets(const ConfigSection& top, const char* key
   return specs;
 }
 
+/// An end may be null.
+Interval open_range(const JsonValue& range) {
+  const auto ends = range.pair();
+  return {ends[0].is_null() ? -HUGE_VAL : ends[0].number(), ends[1].is_null() ? HUGE_VAL : ends[1].number()};
+}
+
 void read_input(const ConfigSection& top, Input& input) {
   const JsonValue& config = top.object;
   if (top.overrides->copies.empty()) input.copies = read_datasets(top, "copy");
@@ -88,6 +94,13 @@ void read_input(const ConfigSection& top, Input& input) {
     input.sum_frames = io::parse_frames_per_row(option_text(*value), value->place());
   if (const auto value = config.find("scan_shape"))
     input.scan_shape = parse_extents(option_text(*value), value->place());
+  if (const auto value = config.find("grid")) {
+    for (const std::string& motor : split(option_text(*value), ',')) {
+      const bool names_file = motor.find("::") != std::string::npos && !motor.starts_with("::");
+      input.grid.push_back(names_file ? locate(motor, top.file, value->place(), *top.notices) : motor);
+    }
+  }
+  if (const auto range = config.find("monitor_range")) input.monitor_range = open_range(*range);
   if (const auto value = config.find("raw")) input.raw = option_text(*value);
   if (const auto value = config.find("channel")) input.channel = option_text(*value);
   if (const auto value = config.find("zigzag"); value && value->boolean()) input.zigzag = true;
@@ -151,11 +164,7 @@ void read_invalid_values(const ConfigSection& top, Config& config) {
   if (const auto value = top.object.find("flip_mask")) config.setup.valid.flip_masks = value->boolean();
   if (const auto value = top.object.find("detector_range"))
     config.setup.valid.detector_range = value->boolean();
-  if (const auto range = top.object.find("valid_range")) {
-    const auto ends = range->pair();
-    config.setup.valid.range = {ends[0].is_null() ? -HUGE_VAL : ends[0].number(),
-                                ends[1].is_null() ? HUGE_VAL : ends[1].number()};
-  }
+  if (const auto range = top.object.find("valid_range")) config.setup.valid.range = open_range(*range);
 }
 
 void read_outputs(const ConfigSection& top, const JsonValue& outputs, Config& config) {

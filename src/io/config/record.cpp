@@ -187,6 +187,9 @@ void add_input(const Input& input, Json& config) {
   if (input.sum_frames != 1)
     config["sum_frames"] = input.sum_frames == 0 ? "all" : std::to_string(input.sum_frames);
   if (!input.scan_shape.empty()) config["scan_shape"] = extents_text(input.scan_shape, ",");
+  for (const std::string& motor : input.grid)
+    config["grid"].push_back(motor.find("::") == std::string::npos ? motor : absolute_spec(motor));
+  if (input.monitor_range) config["monitor_range"] = range_of(input.monitor_range);
   if (!input.raw.empty()) config["raw"] = input.raw;
   if (!input.channel.empty()) config["channel"] = input.channel;
   if (input.zigzag) config["zigzag"] = true;

@@ -93,8 +93,8 @@ class ArrayList {
   }
 
   void add_counter(const Arrangement& order, const results::Series& counter) {
-    add(free_name(order.prefix, counter.name), PixelType::f64, values_at(counter, order.rows), order.shape,
-        order.dimensions, counter.units);
+    add(free_name(order.prefix, counter.name), PixelType::f64, values_at(result_.scan(), counter, order.rows),
+        order.shape, order.dimensions, counter.units);
   }
 
   void add_column(const Arrangement& order, const results::Column& column) {

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "io/export/writers.hpp"
 #include "io/frames/selection.hpp"
+#include "io/results/scan_map.hpp"
 
 namespace ringfold::exports {
 namespace {
@@ -27,21 +28,29 @@ bool Export::is_whole_scan() const {
          std::is_sorted(rows.begin(), rows.end());
 }
 
-std::vector<double> values_at(const results::Series& series, std::span<const Index> rows) {
+std::vector<double> values_at(const results::Scan& scan, const results::Series& series,
+                              std::span<const Index> rows) {
+  const std::vector<double> all =
+      scan.cells.empty() ? series.values : series.values + in_scan_order(scan, series.values);
   std::vector<double> values;
   values.reserve(rows.size());
-  for (const Index row : rows) values.push_back(row < 0 ? NAN : series.values[row]);
+  for (const Index row : rows) values.push_back(row < 0 ? NAN : all[row]);
   return values;
 }
 
-Summary export_result(const Request& request, Notices& notices) {
-  using Accept = results::Result::Accept;
+Format check_request(const Request& request) {
   if (request.output.empty()) throw Refused("name what to write with -o PATH");
   const Format format = format_of(request);
   if (request.quantities && format != Format::csv)
     throw Refused(
         "--quantities writes a CSV table; add --format csv, or leave it out, since npz and zarr hold them "
         "anyway");
+  return format;
+}
+
+Summary export_result(const Request& request, Notices& notices) {
+  using Accept = results::Result::Accept;
+  const Format format = check_request(request);
   const results::Result result(request.result, request.name, Accept::anything);
   if (!result.has_pattern() && (!request.quantities || result.rows() == 0)) {
     throw Refused(

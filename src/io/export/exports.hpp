@@ -27,6 +27,8 @@ struct Request {
   bool quantities = false;         ///< In csv, one table of all fitted values and counters.
   bool ignore_checksums = false;
   bool overwrite = false;
+  /// Hears of each file before any is written, and says whether it may be replaced.
+  std::function<bool(const std::string& path)> claim{};
 };
 
 struct Summary {
@@ -36,6 +38,9 @@ struct Summary {
   Index left_out = 0;   ///< Chosen rows that got no file, since their frames were bad.
   std::string table{};  ///< The table of counters beside the text files, if one was written.
 };
+
+/// Refuses a request that no result could meet.
+Format check_request(const Request& request);
 
 /// Throws Refused where the request cannot be met, and has then written nothing.
 Summary export_result(const Request& request, Notices& notices);

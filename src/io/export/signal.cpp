@@ -60,7 +60,7 @@ void add_counters(hid_t file, const results::Result& result, const SignalPlan& p
     std::replace(name.begin(), name.end(), '.', '_');
     while (h5::try_open(group, name).valid()) name += '_';
     const h5::Handle node = h5::create_group(group, name);
-    const std::vector<double> values = values_at(counter, plan.rows);
+    const std::vector<double> values = values_at(result.scan(), counter, plan.rows);
     h5::write_array(node, "data", PixelType::f64, plan.navigation_shape, std::as_bytes(std::span(values)));
     h5::set_string(node, "units", counter.units);
   }

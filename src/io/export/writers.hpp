@@ -16,7 +16,7 @@ struct Export {
   std::vector<Index> rows;  ///< At least one.
 
   results::Destination destination(const std::string& path) const {
-    return {path, request.overwrite, {result.path()}};
+    return {path, request.overwrite || (request.claim && request.claim(path)), {result.path()}};
   }
   /// Whether the rows are a whole scan, and so keep its shape.
   bool is_whole_scan() const;
@@ -31,7 +31,8 @@ void write_quantities(const Export& job);
 void write_curves(const Export& job, Summary& summary, Notices& notices);
 void write_csv_files(const Export& job, Summary& summary);
 
-/// The values at these rows; NaN for row -1.
-std::vector<double> values_at(const results::Series& series, std::span<const Index> rows);
+/// The values at these rows, or in these cells of a grid; NaN for row -1.
+std::vector<double> values_at(const results::Scan& scan, const results::Series& series,
+                              std::span<const Index> rows);
 
 }  // namespace ringfold::exports

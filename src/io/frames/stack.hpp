@@ -71,9 +71,8 @@ class Stack {
   /// single value is repeated. Surplus values are dropped, and one that is lacking is NaN, with a notice. It
   /// is refused if more of the selected frames lack theirs. Frames that are not selected may be NaN.
   Series read_values(const std::string& spec, Notices& notices) const;
-  /// How many of the first frames have their value. Never refuses. While the values are `still_written`, a
-  /// first one is not repeated, and a table's last line counts once it has its line end.
-  Index count_values(const std::string& spec, bool still_written = true) const;
+  /// How many of the first frames have their value. Never refuses.
+  Index count_values(const std::string& spec) const;
 
   State& state() const { return *state_; }
 

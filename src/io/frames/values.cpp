@@ -123,7 +123,7 @@ Series Stack::read_values(const std::string& spec, Notices& notices) const {
   return joined;
 }
 
-Index Stack::count_values(const std::string& spec, bool still_written) const {
+Index Stack::count_values(const std::string& spec) const {
   if (along_scan_axis(state_->info, spec)) return state_->info.frames;
   std::vector<bool> has_value(state_->info.frames);
   attempt([&] {
@@ -131,10 +131,7 @@ Index Stack::count_values(const std::string& spec, bool still_written) const {
       Notices unheard;
       const StoredValues stored = read_stored_values(share.address, share.dataset, unheard);
       const Index stored_count = std::ssize(stored.series.values);
-      const Index count =
-          stored_count == 1 && (stored.stands_still || !still_written)
-              ? share.frames.size()
-              : stored_count - share.skipped - (still_written && stored.last_may_change ? 1 : 0);
+      const Index count = stored_count == 1 ? share.frames.size() : stored_count - share.skipped;
       std::fill_n(has_value.begin() + share.frames.begin, std::clamp<Index>(count, 0, share.frames.size()),
                   true);
     }

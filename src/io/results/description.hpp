@@ -77,9 +77,10 @@ struct Series {
 };
 
 struct Scan {
-  std::vector<Index> shape;  ///< Slowest first; empty for no map. Points past the last row read as NaN.
-  bool zigzag = false;       ///< Every second line was recorded backwards.
-  std::vector<Axis> axes;    ///< Empty, or one for each dimension; one without centres is left out.
+  std::vector<Index> shape;    ///< Slowest first; empty for no map. Points past the last row read as NaN.
+  bool zigzag = false;         ///< Every second line was recorded backwards.
+  std::vector<Axis> axes;      ///< Empty, or one for each dimension; one without centres is left out.
+  std::vector<Index> cells{};  ///< For a grid, each row's point or -1. A point then has the mean of its rows.
 };
 
 struct Description {

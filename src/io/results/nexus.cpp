@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "io/h5/read.hpp"
 #include "io/h5/write.hpp"
+#include "io/results/grid.hpp"
 #include "io/results/scan_map.hpp"
 
 namespace ringfold::results {
@@ -117,7 +118,7 @@ void write_map(hid_t entry, const Description& description, const Pattern& patte
   h5::set_integer(map, "zigzag", scan.zigzag ? 1 : 0);
   for (const auto& [name, column] : columns) {
     make_groups(map, name);
-    label_column(scan_view(scan, description.rows, column).create(map, name), column.path);
+    label_column(create_twin(scan, description.rows, column, map, name), column.path);
   }
 }
 
@@ -267,7 +268,7 @@ void check_description(const Description& description) {
   const Scan& scan = description.scan;
   if (scan.axes.size() > scan.shape.size()) throw Failed("the scan has more axes than dimensions");
   const Index points = limits::product(scan.shape, limits::frames, "the scan's points");
-  if (!scan.shape.empty() && points < description.rows)
+  if (!scan.shape.empty() && scan.cells.empty() && points < description.rows)
     throw Refused("the scan has {} points for {} rows; check --scan-shape", points, description.rows);
 }
 
@@ -309,7 +310,7 @@ void lay_out_result(const std::string& path, const Description& description, Sto
 std::vector<std::string> write_scan(const Scan& scan, std::span<const Series> series, hid_t axes_group,
                                     hid_t series_group, const std::vector<std::string>& taken) {
   Names names{};
-  for (const std::string& name : taken) names.take(name);
+  for (const std::string& name : taken + write_cells(scan, axes_group)) names.take(name);
   std::vector<std::string> axes(scan.shape.size(), ".");
   for (std::size_t index = 0; index < scan.axes.size(); ++index) {
     if (!scan.axes[index].centres.empty())

@@ -7,6 +7,7 @@
 #include "io/results/disk_full.hpp"
 #include "io/results/existing.hpp"
 #include "io/results/folder.hpp"
+#include "io/results/grid.hpp"
 #include "io/results/lock.hpp"
 #include "io/results/nexus.hpp"
 #include "io/results/row_set.hpp"
@@ -28,12 +29,13 @@ bool may_need_lock(const std::string& path, bool resume) {
 
 struct Output::State {
   std::string path;
-  std::optional<OutputLock> lock;
+  mutable std::optional<OutputLock> lock;
   Target target;
   std::string run_in_use;          ///< By the file now at the path, which this job must leave readable.
   bool path_is_free = false;       ///< Nothing lies there but, at most, an earlier view of this same run.
   std::optional<Summary> summary;  ///< Once the result is whole.
   bool leave_no_trace = false;
+  bool may_have_grid = true;
   Index arithmetic_version = 1;
 
   std::vector<Part> parts;
@@ -61,6 +63,7 @@ struct Output::State {
 
   void lay_out(const Description& description, NamedTexts identity) {
     const std::string temporary = target.unfinished_path() + ".tmp";
+    may_have_grid = !description.scan.cells.empty();
     StoredRun run{target, std::move(identity), arithmetic_version};
     try {
       lay_out_result(temporary, description, run);
@@ -125,6 +128,7 @@ struct Output::State {
   }
 
   void publish(const std::string& source) const {
+    if (may_have_grid) fill_grids(source, directory_of(path), [&] { lock->note_progress(); });
     File file(source, File::Mode::update);
     file.sync();
     file.close();

@@ -11,6 +11,7 @@
 #include "io/h5/write.hpp"
 #include "io/results/damage.hpp"
 #include "io/results/folder.hpp"
+#include "io/results/grid.hpp"
 #include "io/results/rows_so_far.hpp"
 #include "io/results/scan_map.hpp"
 #include "io/results/stored_run.hpp"
@@ -98,7 +99,7 @@ Scan read_scan(hid_t entry, const Column& column) {
   scan.shape.assign(shape.begin(), shape.end() - std::ssize(column.shape));
   scan.axes = read_axes(map, shape);
   scan.axes.resize(scan.shape.size());
-  limits::product(scan.shape, limits::frames, h5::name_of(map) + ": points");
+  scan.cells = read_cells(map, limits::product(scan.shape, limits::frames, h5::name_of(map) + ": points"));
   return scan;
 }
 
@@ -213,7 +214,7 @@ std::vector<Series> Result::counters() const {
   // Where a motor was also copied for each frame, those are its measured positions, and they are kept.
   for (std::size_t index = scan_.shape.size(); index-- > 0;) {
     const Axis& axis = scan_.axes[index];
-    if (axis.centres.empty()) continue;
+    if (axis.centres.empty() || !scan_.cells.empty()) continue;
     Series motor{axis.name, axis.units, std::vector<double>(rows())};
     for (Index row = 0; row < rows(); ++row) motor.values[row] = axis.centres[index_along(scan_, index, row)];
     add(std::move(motor), true);
@@ -282,6 +283,8 @@ std::vector<double> Result::numbers(const std::string& name) const {
 
 void Result::read_rows(const Column& column, std::span<const Index> rows, PixelType type,
                        const Visit& visit) const {
+  if (std::ranges::any_of(rows, [&](Index row) { return row >= this->rows(); }))
+    return read_cell_means(*this, column, rows, type, visit);
   const h5::Handle dataset = h5::open(file_, column.path);
   const Index row_bytes = column.elements() * size_of(type);
   const Index block_rows = std::max<Index>(1, (Index{4} << 20) / row_bytes);
@@ -352,6 +355,7 @@ Scan Result::scan_on_motors() const {
 }
 
 std::vector<Index> Result::rows_by_point() const {
+  if (!scan_.cells.empty()) return cell_numbers(*this);
   std::vector<Index> by_point(points_of(scan_), -1);
   for (Index row = 0; row < std::min(rows(), std::ssize(by_point)); ++row)
     by_point[point_of(scan_, row)] = row;

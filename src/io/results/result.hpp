@@ -55,6 +55,7 @@ class Result {
   /// The same, where an axis without centres gets those of a series that moves along it alone.
   Scan scan_on_motors() const;
   /// For each point of the scan in C order, the row that was recorded there; -1 where there is none.
+  /// The cells of a grid have numbers from rows() on, which read_rows() takes too.
   std::vector<Index> rows_by_point() const;
 
   /// The motors and counters in /entry/frames.

@@ -38,19 +38,21 @@ std::vector<double> means_along(const Scan& scan, std::size_t axis, std::span<co
 }  // namespace
 
 Index point_of(const Scan& scan, Index row) {
+  if (!scan.cells.empty()) return scan.cells.at(row);
   const Index width = scan.shape.back();
   return runs_backwards(scan, row) ? row - row % width + (width - 1 - row % width) : row;
 }
 
 Index index_along(const Scan& scan, std::size_t axis, Index row) {
   Index point = point_of(scan, row);
+  if (point < 0) return -1;
   for (std::size_t faster = axis + 1; faster < scan.shape.size(); ++faster) point /= scan.shape[faster];
   return point % scan.shape[axis];
 }
 
 void find_motors(Scan& scan, std::span<const Series> series) {
   for (std::size_t axis = 0; axis < scan.axes.size(); ++axis) {
-    if (!scan.axes[axis].centres.empty() || scan.shape[axis] < 2) continue;
+    if (!scan.cells.empty() || !scan.axes[axis].centres.empty() || scan.shape[axis] < 2) continue;
     double least_straying = 1.0 / 3;  // In steps. A clock strays by nearly half a step along a line.
     for (const Series& candidate : series) {
       const std::vector<double> means = means_along(scan, axis, candidate.values);
@@ -120,7 +122,14 @@ h5::VirtualDataset scan_view(const Scan& scan, Index rows, const Column& column)
 
 std::vector<double> in_scan_order(const Scan& scan, std::span<const double> values) {
   std::vector<double> ordered(points_of(scan), std::nan(""));
-  for (Index row = 0; row < std::ssize(values); ++row) ordered.at(point_of(scan, row)) = values[row];
+  std::vector<double> counts(scan.cells.empty() ? 0 : ordered.size());
+  for (Index row = 0; row < std::ssize(values); ++row) {
+    const Index point = point_of(scan, row);
+    if (point < 0 || std::isnan(values[row])) continue;
+    double& mean = ordered.at(point);
+    const double count = counts.empty() ? 1 : ++counts[point];
+    mean = count == 1 ? values[row] : mean + (values[row] - mean) / count;
+  }
   return ordered;
 }
 

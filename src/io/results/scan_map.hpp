@@ -8,7 +8,8 @@
 namespace ringfold::results {
 
 inline Index points_of(const Scan& scan) { return product(scan.shape); }
-/// Where a row belongs, counting the scan's points in C order.
+/// Where a row belongs, counting the scan's points in C order. On a grid it is -1 for a row without a
+/// position.
 Index point_of(const Scan& scan, Index row);
 /// The same, along one axis of the scan.
 Index index_along(const Scan& scan, std::size_t axis, Index row);
@@ -22,6 +23,7 @@ bool is_monotonic(std::span<const double> values);
 h5::VirtualDataset scan_view(const Scan& scan, Index rows, const Column& column);
 
 /// One value for each point of the scan, from one for each row; NaN where the scan was not reached.
+/// A cell of a grid has the mean.
 std::vector<double> in_scan_order(const Scan& scan, std::span<const double> values);
 
 }  // namespace ringfold::results

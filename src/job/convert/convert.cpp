@@ -33,8 +33,11 @@ void note_what_stays_behind(const io::Metadata& metadata, const StackToWrite& st
 void plan_output(const Conversion& conversion, const job::Inputs& inputs, StackToWrite& stack,
                  Notices& notices) {
   const io::StackInfo& info = inputs.info();
+  if (!conversion.input.grid.empty())
+    throw Refused("convert keeps every frame, so it takes no --grid; give that to integrate or reduce");
   stack.scan = job::find_scan(inputs, conversion.input, notices);
   results::Scan& scan = stack.scan.scan;
+  if (stack.scan.is_loose) scan = {};
   // A map may end within its last line, but a stack has no place without a frame.
   if (!scan.shape.empty() && points_of(scan) != inputs.rows()) {
     throw Refused(

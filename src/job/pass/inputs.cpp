@@ -1,5 +1,7 @@
 #include "job/pass/inputs.hpp"
 
+#include <cmath>
+
 #include "base/checksum.hpp"
 #include "base/text.hpp"
 #include "io/frames/chunk_files.hpp"
@@ -30,12 +32,22 @@ std::vector<double> read_monitor(const io::Stack& stack, const std::vector<std::
   return product;
 }
 
-void warn_of_bad_monitor(const DetectorInput& input, Notices& notices) {
-  const auto bad = std::find_if_not(input.monitor.begin(), input.monitor.end(), is_usable_monitor);
-  if (bad == input.monitor.end()) return;
+/// For a run that stops at a bad frame.
+void warn_of_bad_monitor(const DetectorInput& detector, const Input& input, Notices& notices) {
+  const auto bad = std::ranges::find_if_not(
+      detector.monitor, [&](double value) { return is_usable_monitor(value, input.monitor_range); });
+  if (bad == detector.monitor.end()) return;
+  const Index frame = detector.selected()[bad - detector.monitor.begin()];
+  for (const std::string& spec : input.monitors) {
+    if (std::isnan(*bad) && detector.stack.count_values(spec) == frame) {
+      throw Refused(
+          "the monitor {} has no value for frame {}; choose other --frames, or pass --on-bad-frame skip",
+          spec, frame);
+    }
+  }
   notices.push_back(
-      fmt::format("the monitor is {:g} for frame {}: without --on-bad-frame skip, the run will stop there",
-                  *bad, input.selected()[bad - input.monitor.begin()]));
+      fmt::format("the monitor is {} for frame {}: without --on-bad-frame skip, the run will stop there",
+                  bad_monitor_text(*bad), frame));
 }
 
 void expect_equal_lengths(const Inputs& inputs, const std::vector<std::string>& names) {
@@ -84,6 +96,8 @@ config::FrameSource DetectorInput::source() const {
                              stack.info().metadata};
   source.metadata.motors.clear();
   source.metadata.scan_shape.clear();
+  source.metadata.loose_shape.clear();
+  source.metadata.zigzag = false;
   return source;
 }
 
@@ -124,14 +138,19 @@ io::ReadOptions read_options(const Input& input) {
 
 Inputs open_inputs(const Input& input, bool multi_geometry, bool skip_bad_frames, Notices& notices) {
   if (input.paths.empty()) throw Refused("name an input file");
+  if (const auto& range = input.monitor_range; range && !(range->low <= range->high && range->high > 0)) {
+    throw Refused("--monitor-range {:g}:{:g} holds no value above zero; give the least and then the greatest",
+                  range->low, range->high);
+  }
   Inputs inputs;
+  inputs.monitor_range = input.monitor_range;
   for (std::size_t k = 0; k < (multi_geometry ? input.paths.size() : 1); ++k) {
     DetectorInput detector{io::open_stack(multi_geometry ? std::vector{input.paths[k]} : input.paths,
                                           read_options(input), input.frames, notices),
                            {}};
     if (!skip_bad_frames) refuse_gaps(detector.stack);
     detector.monitor = read_monitor(detector.stack, input.monitors, notices);
-    if (!skip_bad_frames) warn_of_bad_monitor(detector, notices);
+    if (!skip_bad_frames) warn_of_bad_monitor(detector, input, notices);
     for (const io::SourceFile& file : detector.stack.files()) inputs.files.push_back(file.path);
     inputs.detectors.push_back(std::move(detector));
   }
@@ -139,7 +158,7 @@ Inputs open_inputs(const Input& input, bool multi_geometry, bool skip_bad_frames
   for (const std::string& path : input.paths) {
     if (path.starts_with('@')) inputs.files.push_back(path.substr(1));
   }
-  for (const std::string& spec : input.monitors + input.copies)
+  for (const std::string& spec : input.monitors + input.copies + input.grid)
     inputs.files.push_back(spec.starts_with("::") ? inputs.files[0] + spec : spec);
 
   const Index frames = inputs.frames_per_detector();
@@ -173,6 +192,8 @@ NamedTexts identity_of(const Inputs& inputs, const Input& input) {
       identity.emplace_back("monitor" + whose,
                             hash_text(checksum(std::as_bytes(std::span(detector.monitor)))));
   }
+  if (const auto& range = input.monitor_range)
+    identity.emplace_back("monitor_range", number_text(range->low) + ":" + number_text(range->high));
   if (inputs.frames_per_row > 1) identity.emplace_back("sum_frames", std::to_string(inputs.frames_per_row));
   return identity;
 }

@@ -24,6 +24,7 @@ struct Inputs {
   Index frames_per_row = 1;                   ///< Of each detector.
   Index block_frames = kernel::batch_frames;  ///< See RowBlocks. The bits of a summed row depend on it.
   std::vector<std::string> files;             ///< All that are read, for results::Destination.
+  std::optional<Interval> monitor_range;
 
   const DetectorInput& first() const { return detectors.front(); }
   const io::StackInfo& info() const { return first().stack.info(); }

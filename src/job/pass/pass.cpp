@@ -28,7 +28,13 @@ RankReport describe_rank(const Location& location, const RankWork& work, double 
 
 }  // namespace
 
-bool is_usable_monitor(double value) { return std::isfinite(value) && value > 0; }
+bool is_usable_monitor(double value, const std::optional<Interval>& range) {
+  return std::isfinite(value) && value > 0 && (!range || (value >= range->low && value <= range->high));
+}
+
+std::string bad_monitor_text(double value) {
+  return fmt::format("{:g}{}", value, is_usable_monitor(value) ? ", outside --monitor-range" : "");
+}
 
 std::vector<results::RowLabel> run_pass(Team& team, Source& source, Consumer& consumer, const PassPlan& plan,
                                         const Observer& observer, Report& report) {

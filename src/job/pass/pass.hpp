@@ -18,8 +18,9 @@ struct RowTask {
     Bytes frames;               ///< For Source::announce().
     std::vector<Index> row_of;  ///< For each frame, a place in `rows`.
     std::vector<double> monitor{};
+    std::optional<Interval> monitor_range{};
 
-    void fields(auto& visit) { visit(frames, row_of, monitor); }
+    void fields(auto& visit) { visit(frames, row_of, monitor, monitor_range); }
   };
   std::vector<Index> rows;
   std::vector<Part> parts{};
@@ -110,6 +111,8 @@ std::vector<results::RowLabel> run_pass(Team& team, Source& source, Consumer& co
                                         const Observer& observer, Report& report);
 
 /// The rule for a frame's monitor.
-bool is_usable_monitor(double value);
+bool is_usable_monitor(double value, const std::optional<Interval>& range = {});
+/// Of one that is not usable: "0", or "12, outside --monitor-range".
+std::string bad_monitor_text(double value);
 
 }  // namespace ringfold::job

@@ -131,9 +131,9 @@ void RowMaker::add(const Step& step, const Heartbeat& heartbeat) {
   const io::Batch& batch = step.batch;
   for (Index i = 0; i < std::ssize(batch.frames) && !part.monitor.empty(); ++i) {
     const double monitor = uses_[i].monitor = part.monitor[step.first_frame + i];
-    if (is_usable_monitor(monitor)) continue;
+    if (is_usable_monitor(monitor, part.monitor_range)) continue;
     batch.frames[i].bytes = nullptr;
-    batch.frames[i].error = fmt::format("its monitor is {:g}", monitor);
+    batch.frames[i].error = "its monitor is " + bad_monitor_text(monitor);
   }
   consumer_.add(step.detector, batch.frames, uses_, heartbeat);
   source_.confirm(batch);
@@ -142,9 +142,9 @@ void RowMaker::add(const Step& step, const Heartbeat& heartbeat) {
     const Frame& frame = batch.frames[i];
     RowLabel& label = labels_[uses_[i].row];
     if (frame.error.empty() || label.status != RowStatus::good) continue;
-    label.status = !skip_                                ? RowStatus::pending
-                   : is_usable_monitor(uses_[i].monitor) ? status_of(frame.fault)
-                                                         : RowStatus::bad_monitor;
+    label.status = !skip_                                                    ? RowStatus::pending
+                   : is_usable_monitor(uses_[i].monitor, part.monitor_range) ? status_of(frame.fault)
+                                                                             : RowStatus::bad_monitor;
     // The root names one frame of a row, so another block of the same row need not be reported.
     if (!bad_frames_.empty() && bad_frames_.back().label.row == label.row) continue;
     bad_frames_.push_back({step.detector, batch.numbers[i], label, frame.error});

@@ -2,6 +2,8 @@
 
 #include "base/checksum.hpp"
 #include "base/text.hpp"
+#include "io/formats/parts/mesh.hpp"
+#include "job/pass/grid.hpp"
 #include "job/pass/scan_checks.hpp"
 
 namespace ringfold::job {
@@ -16,16 +18,60 @@ results::Series row_means(const Inputs& inputs, const io::Series& series) {
   return {series.name, series.units, std::move(means)};
 }
 
-void add_copy(ScanOfRows& found, results::Series copy) {
-  const auto hash_of = [](const results::Series& series) {
-    return checksum(std::as_bytes(std::span(series.values)));
-  };
-  found.identity.emplace_back("copy." + copy.name, hash_text(hash_of(copy)));
+std::uint64_t hash_of(const results::Series& series) {
+  return checksum(std::as_bytes(std::span(series.values)));
+}
+
+void add_series(ScanOfRows& found, results::Series copy) {
   const auto is_there = [&](const results::Series& other) {
     return other.name == copy.name && hash_of(other) == hash_of(copy);
   };
   if (std::none_of(found.series.begin(), found.series.end(), is_there))
     found.series.push_back(std::move(copy));
+}
+
+void add_copies(const Inputs& inputs, const Input& input, ScanOfRows& found, Notices& notices) {
+  for (const std::string& spec : input.copies) {
+    results::Series copy = row_means(inputs, inputs.first().stack.read_values(spec, notices));
+    found.identity.emplace_back("copy." + copy.name, hash_text(hash_of(copy)));
+    add_series(found, std::move(copy));
+  }
+}
+
+/// A bare name is one of the motors and copies, or else is looked for in the input.
+results::Series positions_of(const Inputs& inputs, const std::string& spec, const ScanOfRows& found,
+                             Notices& notices) {
+  const bool is_bare = spec.find("::") == std::string::npos;
+  const auto known = std::find_if(found.series.rbegin(), found.series.rend(),
+                                  [&](const results::Series& series) { return series.name == spec; });
+  if (known != found.series.rend()) return *known;
+  return row_means(inputs, inputs.first().stack.read_values(is_bare ? "::" + spec : spec, notices));
+}
+
+ScanOfRows find_grid(const Inputs& inputs, const Input& input, Notices& notices) {
+  if (input.scan_shape.empty())
+    throw Refused("--grid needs the numbers of its cells; give them as --scan-shape");
+  check_extents(input.scan_shape);
+  if (input.grid.size() != input.scan_shape.size() || std::ranges::count(input.grid, "") > 0) {
+    throw Refused("--grid is {}; name a motor for each of the {} axes of --scan-shape, the slowest first",
+                  in_quotes(join(input.grid, ",")), input.scan_shape.size());
+  }
+  if (input.zigzag) throw Refused("--zigzag has no effect with --grid, which goes by the positions; drop it");
+  ScanOfRows found;
+  found.scan.shape = input.scan_shape;
+  found.identity = {{"scan_shape", extents_text(input.scan_shape, ",")}};
+  for (const io::Series& motor : inputs.info().metadata.motors)
+    found.series.push_back(row_means(inputs, motor));
+  add_copies(inputs, input, found, notices);
+  std::vector<results::Series> motors;
+  for (const std::string& spec : input.grid) {
+    if (std::ranges::count(input.grid, spec) > 1)
+      throw Refused("--grid names {} twice; name two motors", spec);
+    add_series(found, motors.emplace_back(positions_of(inputs, spec, found, notices)));
+    found.identity.emplace_back("grid", hash_text(hash_of(motors.back())));
+  }
+  place_on_grid(found.scan, motors, notices);
+  return found;
 }
 
 }  // namespace
@@ -38,6 +84,7 @@ std::vector<double> row_sums(const Inputs& inputs, const std::function<double(In
 }
 
 ScanOfRows find_scan(const Inputs& inputs, const Input& input, Notices& notices) {
+  if (!input.grid.empty()) return find_grid(inputs, input, notices);
   const io::Metadata& metadata = inputs.info().metadata;
   // The input's own shape holds only where each of its frames makes one row, in order.
   const bool rows_are_points =
@@ -70,9 +117,11 @@ ScanOfRows find_scan(const Inputs& inputs, const Input& input, Notices& notices)
       found.series.push_back(row_means(inputs, motor));
     }
   }
-  const std::size_t motors = found.series.size();
-  for (const std::string& spec : input.copies)
-    add_copy(found, row_means(inputs, inputs.first().stack.read_values(spec, notices)));
+  std::vector<std::string> motors;
+  for (const results::Series& motor : found.series) {
+    if (!io::is_clock(motor.name)) motors.push_back(motor.name);
+  }
+  add_copies(inputs, input, found, notices);
   if (!input.scan_shape.empty() || input.zigzag) {
     const Evidence evidence{found.series, motors, rows_are_points ? own_shape : std::vector<Index>{},
                             inputs.rows()};

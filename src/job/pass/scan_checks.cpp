@@ -38,7 +38,7 @@ void check_points(const std::vector<Index>& shape, const Evidence& evidence, Not
   const Index line = points / shape.front();
   const Index rows = evidence.rows;
   const bool ended_early =
-      (evidence.motors > 0 && rows <= shape.back()) || lines_are_known(shape.back(), evidence);
+      (!evidence.motors.empty() && rows <= shape.back()) || lines_are_known(shape.back(), evidence);
   // Any other mismatch would shear the map.
   if (points < rows || (points - rows >= line && !ended_early)) {
     throw Refused(
@@ -55,11 +55,9 @@ void compare_with_motors(const results::Scan& scan, const Evidence& evidence, No
   const Index points = scan.shape.back();
   if (points == 1) return;
   std::vector<io::Positions> positions;
-  std::vector<std::string> motors;
-  for (const results::Series& series : evidence.series) {
-    positions.emplace_back(series.values);
-    if (motors.size() < evidence.motors) motors.push_back(series.name);
-  }
+  positions.reserve(evidence.series.size());
+  for (const results::Series& series : evidence.series) positions.emplace_back(series.values);
+  const std::vector<std::string>& motors = evidence.motors;
   const std::optional<io::Mesh> mesh = io::find_mesh(positions, false);
   const std::string shape = "--scan-shape " + extents_text(scan.shape, ",");
   const std::string pair =

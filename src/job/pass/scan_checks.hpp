@@ -7,8 +7,8 @@ namespace ringfold::job {
 
 struct Evidence {
   std::span<const results::Series> series;
-  std::size_t motors = 0;        ///< The first series are motors for sure. The rest may be anything.
-  std::vector<Index> own_shape;  ///< Of the input, if its frames are the rows.
+  std::vector<std::string> motors;  ///< The series that are motors for sure. The rest may be anything.
+  std::vector<Index> own_shape;     ///< Of the input, if its frames are the rows.
   Index rows = 0;
 };
 

@@ -18,6 +18,7 @@ void StackSource::expect(int ranks, Index frames) {
 void StackSource::describe(RowTask& task) {
   for (DetectorInput& detector : inputs_.detectors) {
     RowTask::Part& part = task.parts.emplace_back();
+    part.monitor_range = inputs_.monitor_range;
     std::vector<Index> frames;
     Listing listing;
     for (Index slot = 0, last_file = -1; slot < std::ssize(task.rows); ++slot) {

@@ -1,6 +1,7 @@
 #include "job/reduce/result_file.hpp"
 
 #include "io/h5/read.hpp"
+#include "io/results/grid.hpp"
 #include "io/results/identity.hpp"
 #include "io/results/nexus.hpp"
 #include "io/results/scan_map.hpp"
@@ -19,8 +20,8 @@ void write_maps(hid_t entry, const std::vector<FrameQuantity>& all, Index frames
   const auto axes = write_scan(scan.scan, scan.series, group, group, {"frame-sum", "com", "annular"});
   h5::set_strings(group, "axes", axes + std::vector<std::string>(all.front().shape.size(), "."));
   for (const FrameQuantity& series : all)
-    scan_view(scan.scan, frames, {"/entry/data/" + series.name, PixelType::f64, series.shape})
-        .create(group, series.name);
+    create_twin(scan.scan, frames, {"/entry/data/" + series.name, PixelType::f64, series.shape}, group,
+                series.name);
 }
 
 void write_parameters(hid_t entry, const Request& request, const NamedTexts& identity) {
@@ -94,6 +95,7 @@ void ResultFile::finish(const Images& images, std::span<const results::RowLabel>
     write("/entry/data/max", PixelType::f64, images.max);
     write("/entry/data/valid_frames", PixelType::u32, images.valid_frames);
   });
+  results::fill_grids(path_, directory_of(path_));
 }
 
 Index check_finished(const std::string& path, const NamedTexts& identity) {

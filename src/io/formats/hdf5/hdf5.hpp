@@ -13,8 +13,4 @@ using OpenFile = std::function<std::shared_ptr<const File>(const std::string& pa
 /// From Array::recipe() of a dataset. It reads its file through `open`, when it first needs to.
 std::shared_ptr<Array> hdf5_array_from(ByteView recipe, OpenFile open);
 
-/// A numeric dataset, flattened. If `frames` says where the file's frames are, a relative path is also
-/// looked for beside them, in their entry and in its `measurement`. Throws Refused.
-Series read_hdf5_values(const Address& address, const std::optional<std::string>& frames);
-
 }  // namespace ringfold::io

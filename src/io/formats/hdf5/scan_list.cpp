@@ -9,6 +9,7 @@
 #include "io/formats/hdf5/discover.hpp"
 #include "io/formats/hdf5/metadata.hpp"
 #include "io/formats/inputs.hpp"
+#include "io/formats/parts/mesh.hpp"
 
 namespace ringfold::io {
 namespace {
@@ -72,6 +73,7 @@ ScanEntry describe_scan(const Node& root, const Node& entry, const std::string& 
   };
   if (const auto positioners = try_follow(entry, "instrument/positioners"))
     scan.motors = series_in(*positioners, 2);
+  std::erase_if(scan.motors, is_clock);
   std::vector<std::string> places{
       "measurement", "instrument/NDAttributes", "instrument/detector/NDAttributes", "data", "sample", "."};
   if (!scan.datasets.empty()) places.push_back(hdf5::parent_of(scan.datasets[0]));

@@ -12,6 +12,9 @@ struct Mesh {
   std::size_t fast = 0;
 };
 
+/// BLISS lists these among its positioners.
+inline bool is_clock(std::string_view name) { return name == "elapsed_time" || name == "epoch"; }
+
 using Positions = std::span<const double>;
 
 /// Unless it must be `whole`, the mesh may end within a line, and a motor may lack its last position.

@@ -168,19 +168,22 @@ std::optional<TableHeading> find_heading(Lines lines, const std::string& name) {
 
 std::vector<std::string> likely_labels(Lines lines) {
   std::string_view above;
-  for (const std::string_view line : lines) {
+  constexpr std::size_t most_lines = 1000;
+  std::vector<std::string> labels;
+  for (const std::string_view line : lines.first(std::min(lines.size(), most_lines))) {
     for (const char separator : separators) {
       const Cells cells = is_row_line(line) ? cells_of(line, separator) : Cells{};
       if (std::ranges::none_of(cells, is_cell_number)) continue;
       for (const auto& reading : readings_of(above)) {
-        if (reading.first.size() == cells.size() && std::ranges::none_of(reading.first, is_cell_number))
-          return reading.first;
+        if (reading.first.size() == cells.size() && cells.size() > labels.size() &&
+            std::ranges::none_of(reading.first, is_cell_number))
+          labels = reading.first;
       }
     }
+    if (!labels.empty()) break;
     if (!trim(line).empty()) above = line;
-    if (&line - lines.data() > 1000) break;
   }
-  return {};
+  return labels;
 }
 
 }  // namespace ringfold::io
