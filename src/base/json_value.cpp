@@ -138,6 +138,15 @@ std::vector<std::string> JsonValue::keys() const {
   return names;
 }
 
+std::vector<std::pair<std::string, JsonValue>> JsonValue::members() const {
+  if (!is_object()) refuse_kind("an object in {braces}");
+  std::vector<std::pair<std::string, JsonValue>> all;
+  for (const auto& member : node_->value->items())
+    all.emplace_back(member.key(),
+                     JsonValue(node_->child(member.value(), "." + member.key().substr(0, 100))));
+  return all;
+}
+
 std::optional<JsonValue> JsonValue::find(std::string_view key) const {
   if (!is_object()) refuse_kind("an object in {braces}");
   const std::string wanted = lower_case(key);

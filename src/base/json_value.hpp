@@ -31,6 +31,8 @@ class JsonValue {
 
   /// An object's keys in lower case, in the order of the file.
   std::vector<std::string> keys() const;
+  /// With the keys as they are written.
+  std::vector<std::pair<std::string, JsonValue>> members() const;
   /// Ignores letter case. Nothing where the key is absent, null or "".
   std::optional<JsonValue> find(std::string_view key) const;
   JsonValue at(std::string_view key) const;

@@ -11,6 +11,15 @@
 
 namespace ringfold {
 
+/// What changes from frame to frame. The values are named as a monitor's are.
+struct Motion {
+  std::string energy{};                  ///< In keV, unless it has units.
+  std::string goniometer{};              ///< pyFAI's JSON file, in the place of a calibration.
+  std::vector<std::string> positions{};  ///< One for each of its motors.
+
+  bool operator==(const Motion&) const = default;
+};
+
 /// Which frames to use, and the scan around them.
 struct Input {
   std::vector<std::string> paths{};  ///< Files, "FILE::/dataset", patterns, folders or @lists.
@@ -29,6 +38,7 @@ struct Input {
   bool zigzag = false;                  ///< Every second line was recorded backwards.
   std::vector<std::string> grid{};  ///< A motor for each axis of the scan, whose positions place the rows.
   std::optional<Interval> monitor_range{};  ///< A frame whose monitor lies outside is a bad frame.
+  Motion motion{};
 
   bool operator==(const Input&) const = default;
 };

@@ -67,7 +67,7 @@ class FrameToucher final : public job::Consumer {
 
 /// Speed does not depend on where the beam is, so a stack with no geometry gets a plausible one.
 void supply_geometry(job::Integration& job, const Observer& observer) {
-  if (job.setup.detectors[0].calibration) return;
+  if (job.setup.detectors[0].calibration || !job.input.motion.goniometer.empty()) return;
   Notices repeated_later;
   const job::Inputs inputs = job::open_inputs(job.input, job.setup.multi_geometry, true, repeated_later);
   if (inputs.info().metadata.geometry) return;

@@ -36,14 +36,7 @@ void read_sensor(const JsonValue& sensor, DetectorConfig& detector) {
     detector.sensor_thickness_m = positive(thickness->number(), thickness->place());
 }
 
-void read_detector_config(const JsonValue& config, DetectorConfig& detector) {
-  if (config.is_null()) return;
-  for (const char* key : {"x_offset_file", "y_offset_file"}) {
-    if (const auto file = config.find(key)) file->refuse("offset files are not read{}", nexus_export_advice);
-  }
-  // A model with a radius is refused by name later on.
-  config.expect_keys({"pixel1", "pixel2", "max_shape", "binning", "module_size", "orientation", "splinefile",
-                      "filename", "sensor", "radius"});
+void read_detector_keys(const JsonValue& config, DetectorConfig& detector) {
   if (const auto size = config.find("pixel1")) detector.pixel1_m = positive(size->number(), size->place());
   if (const auto size = config.find("pixel2")) detector.pixel2_m = positive(size->number(), size->place());
   if (const auto shape = config.find("max_shape")) detector.max_shape = read_shape(*shape);
@@ -57,6 +50,17 @@ void read_detector_config(const JsonValue& config, DetectorConfig& detector) {
       orientation->refuse("expected 1, 2, 3 or 4");
     detector.orientation = static_cast<int>(orientation->integer());
   }
+}
+
+void read_detector_config(const JsonValue& config, DetectorConfig& detector) {
+  if (config.is_null()) return;
+  for (const char* key : {"x_offset_file", "y_offset_file"}) {
+    if (const auto file = config.find(key)) file->refuse("offset files are not read{}", nexus_export_advice);
+  }
+  // A model with a radius is refused by name later on.
+  config.expect_keys({"pixel1", "pixel2", "max_shape", "binning", "module_size", "orientation", "splinefile",
+                      "filename", "sensor", "radius"});
+  read_detector_keys(config, detector);
 }
 
 class PoniEntries {
@@ -160,7 +164,10 @@ void refuse_other_kinds(std::string_view text, const std::string& file) {
   const std::string_view start = trim(text);
   // EDF and SMV headers start with a brace too, but their keys have no quotation marks.
   const bool is_json = start.starts_with('{') && trim(start.substr(1)).find_first_of("\"}/") == 0;
-  if (is_json) throw Refused("{} is JSON, not a PONI file; give it with --config", file);
+  if (is_json) {
+    throw Refused("{} is JSON, not a PONI file; give it with {}", file,
+                  text.find("\"trans_function\"") == std::string_view::npos ? "--config" : "--goniometer");
+  }
   if (start.starts_with('{') || start.starts_with("###CBF") || text.find('\0') != std::string_view::npos) {
     throw Refused(
         "{} is an image or other binary data, not a PONI file; give the text file that pyFAI's calibration "
@@ -206,6 +213,17 @@ Calibration parse_poni(std::string_view text, const std::string& file, Notices& 
   calibration.parallax = parallax == "true";
   entries.check_the_rest(notices);
   return calibration;
+}
+
+DetectorConfig read_goniometer_detector(const JsonValue& object) {
+  DetectorConfig detector;
+  detector.name = object.at("detector").text();
+  if (const auto config = object.find("detector_config")) {
+    read_detector_config(*config, detector);
+  } else {
+    read_detector_keys(object, detector);  // Version 1 has them beside the name.
+  }
+  return detector;
 }
 
 std::vector<std::string> calibration_keys() {

@@ -13,6 +13,9 @@ Calibration parse_poni(std::string_view text, const std::string& file, Notices& 
 Calibration read_calibration(const JsonValue& object, const std::string& file,
                              const std::optional<Calibration>& start = {});
 
+/// The detector of a goniometer file of any version.
+DetectorConfig read_goniometer_detector(const JsonValue& object);
+
 /// The keys that read_calibration() looks at.
 std::vector<std::string> calibration_keys();
 /// Whether `object` has a number for the detector's position.

@@ -39,8 +39,9 @@ struct Detector {
 struct Parallax {
   double attenuation_per_m = 0;
   double thickness_m = 0;
+  std::string material{};
 
-  void fields(auto& visit) { visit(attenuation_per_m, thickness_m); }
+  void fields(auto& visit) { visit(attenuation_per_m, thickness_m, material); }
 };
 
 struct Geometry {

@@ -25,18 +25,27 @@ std::vector<PackedSlab> view_slabs(const DetectorMatrix& matrix,
 
 struct Engine::State {
   Rows rows;
+  std::vector<matrix::OutputRule> outputs;
+  Index robust_bytes;
   KeptValues kept{};  ///< The detectors take turns with it.
   std::vector<std::unique_ptr<Pass>> passes{};
 };
 
 Engine::Engine(const std::vector<matrix::OutputRule>& outputs, const std::vector<DetectorMatrix>& detectors,
                bool sums_frames, Index robust_bytes)
-    : state_(new State{Rows(outputs, sums_frames || detectors.size() > 1)}) {
+    : state_(new State{Rows(outputs, sums_frames || detectors.size() > 1), outputs, robust_bytes}) {
   simd::choose_target();
-  for (const DetectorMatrix& matrix : detectors) {
-    state_->passes.push_back(
-        std::make_unique<Pass>(outputs, view_slabs(matrix, outputs), matrix, state_->kept, robust_bytes));
+  state_->passes.resize(detectors.size());
+  for (Index detector = 0; detector < std::ssize(detectors); ++detector) {
+    if (!detectors[detector].slabs.empty()) replace(detector, detectors[detector]);
   }
+}
+
+void Engine::replace(Index detector, const DetectorMatrix& matrix) {
+  State& state = *state_;
+  state.passes.at(detector).reset();
+  state.passes[detector] = std::make_unique<Pass>(state.outputs, view_slabs(matrix, state.outputs), matrix,
+                                                  state.kept, state.robust_bytes);
 }
 
 Engine::Engine(Engine&&) noexcept = default;

@@ -8,6 +8,13 @@
 #include "base/row_layout.hpp"
 #include "compute/matrix/slab.hpp"
 
+namespace ringfold::geometry {
+struct Placement;
+}
+namespace ringfold::matrix {
+struct Regrouping;
+}
+
 namespace ringfold::kernel {
 
 /// Frames that share one pass over the matrix.
@@ -25,17 +32,20 @@ Bytes pack_slab(const matrix::Slab& slab, std::span<const matrix::OutputRule> ou
 
 RowLayout row_layout(std::span<const matrix::OutputRule> outputs);
 
-/// One detector at one position. The slabs are borrowed for the life of the engine.
+/// One detector at one position. The slabs are borrowed while the engine uses them.
 struct DetectorMatrix {
   Index pixels = 0;
-  std::vector<ByteView> slabs;
+  std::vector<ByteView> slabs;  ///< If there are none, Engine::replace() must bring them.
   matrix::InvalidValues invalid;
+  /// Empty, or for each output, if its slabs have groups of pixels in the place of bins.
+  std::vector<std::shared_ptr<const matrix::Regrouping>> regroupings{};
 };
 
 /// A frame's place in the result.
 struct FrameUse {
-  Index row = 0;       ///< Among the rows given to begin().
-  double monitor = 1;  ///< Multiplies the frame's normalisation.
+  Index row = 0;                                   ///< Among the rows given to begin().
+  double monitor = 1;                              ///< Multiplies the frame's normalisation.
+  const geometry::Placement* placement = nullptr;  ///< Where that differs from frame to frame.
 };
 
 class Engine {
@@ -48,6 +58,9 @@ class Engine {
   Engine(Engine&&) noexcept;
   Engine& operator=(Engine&&) noexcept;
   ~Engine();
+
+  /// For a detector that has moved. The open rows keep their sums.
+  void replace(Index detector, const DetectorMatrix& matrix);
 
   /// Opens whole rows of row_layout(), at an 8-byte boundary.
   void begin(std::span<std::byte> rows);

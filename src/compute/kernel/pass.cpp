@@ -24,7 +24,11 @@ Pass::Pass(std::span<const matrix::OutputRule> outputs, std::vector<PackedSlab> 
     std::vector<LinearColumns> columns;
     columns.reserve(slabs_.size());
     for (const PackedSlab& slab : slabs_) columns.push_back(slab.linear[i]);
-    means_.push_back({i, outputs[i].bins(), Accumulator(outputs[i], std::move(columns))});
+    matrix::OutputRule rule = outputs[i];
+    std::optional<Spreader> spreader;
+    if (!matrix.regroupings.empty() && matrix.regroupings[i])
+      rule.shape = {spreader.emplace(matrix.regroupings[i], rule.error_model).groups()};
+    means_.push_back({i, outputs[i].bins(), Accumulator(rule, std::move(columns)), std::move(spreader)});
   }
 }
 
@@ -86,9 +90,33 @@ void Pass::add_turn(Range tiles, const Validity& validity) {
   }
 }
 
+void Pass::spread_groups(const Batch& batch, Mean& mean, Spreader& spreader) {
+  BinRun sums{};
+  Range groups;
+  const std::function<void(Index)> spread = [&](Index lane) {
+    spreader.add(lane, batch.uses[lane].placement->wavelength_m, groups, sums);
+  };
+  while (groups.end < spreader.groups()) {
+    groups = {groups.end, std::min(groups.end + BinRun::most_bins, spreader.groups())};
+    mean.sums.read(groups, batch.size(), sums, spread);
+    mean.sums.clear(groups);
+  }
+  for (Index lane = 0; lane < batch.size(); ++lane) {
+    for (Range bins; bins.end < mean.bins;) {
+      bins = {bins.end, std::min(bins.end + BinRun::most_bins, mean.bins)};
+      spreader.take(lane, bins, sums);
+      batch.deliver(lane, mean.output, bins, sums);
+    }
+  }
+}
+
 void Pass::deliver_means(const Batch& batch) {
   BinRun sums{};
   for (Mean& mean : means_) {
+    if (mean.spreader) {
+      spread_groups(batch, mean, *mean.spreader);
+      continue;
+    }
     Range bins;
     const std::function<void(Index)> deliver = [&](Index lane) {
       batch.deliver(lane, mean.output, bins, sums);

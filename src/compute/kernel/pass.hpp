@@ -10,6 +10,7 @@
 #include "compute/kernel/frame_cursor.hpp"
 #include "compute/kernel/layers.hpp"
 #include "compute/kernel/robust_pass.hpp"
+#include "compute/kernel/spreader.hpp"
 
 namespace ringfold::kernel {
 
@@ -29,11 +30,13 @@ class Pass {
     Index output;
     Index bins;
     Accumulator sums;
+    std::optional<Spreader> spreader{};  ///< The sums are then those of groups of pixels.
   };
 
   void decode_turn(Index lane, Range tiles, const Validity& validity);
   void add_turn(Range tiles, const Validity& validity);
   void deliver_means(const Batch& batch);
+  static void spread_groups(const Batch& batch, Mean& mean, Spreader& spreader);
 
   std::vector<PackedSlab> slabs_;
   Index pixels_;

@@ -155,6 +155,15 @@ Quad places_within(Quad quad, const Bins& bins) {
   return quad;
 }
 
+Quad ascending(Quad x) {
+  for (const auto& [a, b] : {std::pair{0, 1}, {2, 3}, {0, 2}, {1, 3}, {1, 2}}) {
+    const double low = std::min(x[a], x[b]);
+    x[b] = std::max(x[a], x[b]);
+    x[a] = low;
+  }
+  return x;
+}
+
 }  // namespace
 
 Binning::Binning(const OutputPlan& output, bool multi_geometry)
@@ -311,6 +320,37 @@ void Binning::add_cells(Strip& strip, std::span<const std::uint8_t> masked, Colu
       }
     }
   });
+}
+
+std::span<const Footprint> Binning::footprints(Strip& strip, std::span<const std::uint8_t> masked) {
+  const geometry::Corners radial = strip.corners(radial_coordinate_);
+  footprints_.resize(strip.size());
+  for (Index i = 0; i < strip.size(); ++i) {
+    const Quad x = ascending(radial[i]);
+    footprints_[i] = {x, masked[i] == 0 && std::isfinite(mean_of(x)) ? x[3] - x[0] : 0};
+  }
+  if (output_->split == Split::bbox) {
+    const Boxes boxes(strip, radial_coordinate_, true, false);
+    for (Index i = 0; i < strip.size(); ++i) {
+      const Interval box = boxes[i];
+      footprints_[i].knots = {box.low, box.low, box.high, box.high};
+    }
+  }
+  if (!output_->azimuthal.range) return footprints_;
+  const auto keep_selected = [&](auto azimuths_of) {
+    for (Index i = 0; i < strip.size(); ++i) {
+      if (!selects(azimuths_of(i))) footprints_[i].size = 0;
+    }
+  };
+  if (output_->split == Split::full) {
+    const geometry::Corners azimuthal = strip.corners(azimuthal_coordinate_);
+    const int orientation = strip.geometry().detector.orientation;
+    keep_selected([&](Index i) { return span_of(unwrapped(radial[i], azimuthal[i], orientation)); });
+  } else {
+    const Boxes boxes(strip, azimuthal_coordinate_, true, periodic_);
+    keep_selected([&](Index i) { return boxes[i]; });
+  }
+  return footprints_;
 }
 
 void Binning::add(Strip& strip, std::span<const std::uint8_t> masked, Columns& columns) {

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "compute/geometry/strip.hpp"
-#include "compute/matrix/bins.hpp"
-#include "compute/matrix/slab.hpp"
-#include "compute/matrix/weights.hpp"
+#include "compute/matrix/pixel_groups.hpp"
 
 namespace ringfold::matrix {
 
@@ -26,6 +24,8 @@ class Binning {
 
   /// Appends a column for each pixel of the strip.
   void add(geometry::Strip& strip, std::span<const std::uint8_t> masked, Columns& columns);
+  /// Of a pattern's split pixels, along its axis. They hold until the next call.
+  std::span<const Footprint> footprints(geometry::Strip& strip, std::span<const std::uint8_t> masked);
 
  private:
   bool measures_radial() const { return !output_->radial.range; }
@@ -54,6 +54,7 @@ class Binning {
   Bins azimuthal_;
   bool crosses_cut_ = false;  ///< The azimuth range does.
   CellShares cells_;
+  std::vector<Footprint> footprints_;
 };
 
 }  // namespace ringfold::matrix

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "compute/matrix/binning.hpp"
 #include "compute/simd/targets.hpp"
@@ -45,12 +46,30 @@ std::vector<Index> result_shape(const OutputPlan& output) {
   return {output.layout == Projection::azimuthal_profile ? output.azimuthal.bins : output.radial.bins};
 }
 
+bool depends_on_wavelength(const OutputPlan& output) {
+  return needs_wavelength(output.radial.unit.quantity) || needs_wavelength(output.azimuthal.unit.quantity);
+}
+
+bool needs_matrix_for_each(const Plan& plan, std::span<const OutputRule> rules) {
+  if (!plan.movement.moves() || plan.movement.of_pose) return plan.movement.of_pose;
+  for (std::size_t k = 0; k < rules.size(); ++k) {
+    const OutputPlan& output = plan.outputs[k];
+    const bool can_be_grouped = output.layout == Projection::pattern && rules[k].reducer == Reducer::mean &&
+                                output.split != Split::no &&
+                                output.radial.unit.quantity == geometry::Quantity::q;
+    if (depends_on_wavelength(output) && !can_be_grouped) return true;
+  }
+  return std::any_of(plan.detectors.begin(), plan.detectors.end(),
+                     [](const DetectorPlan& detector) { return detector.geometry.parallax.has_value(); });
+}
+
 struct Builder::State {
   const Plan* plan = nullptr;
   std::vector<StripPair> strips;     ///< For each detector.
   std::vector<Binning> binnings;     ///< For each output.
   std::vector<std::uint8_t> masked;  ///< These two are for the strip and output at hand.
   std::vector<double> normalization;
+  std::map<std::pair<Index, Index>, PixelGroups> groups;  ///< By detector and output.
 
   Range pixels_of(Index detector, Index slab) const {
     const Index all = plan->detectors[detector].geometry.detector.shape.pixels();
@@ -127,7 +146,11 @@ struct Builder::State {
     });
     mask_non_finite(variance, masked);
     mask_non_finite(part_of(plan->images, plan->detectors[detector].dark, pixels), masked);
-    binnings[output].add(strip_for(detector, output), masked, columns);
+    if (const auto found = groups.find({detector, output}); found != groups.end()) {
+      found->second.add(binnings[output].footprints(strip_for(detector, output), masked), columns);
+    } else {
+      binnings[output].add(strip_for(detector, output), masked, columns);
+    }
   }
 };
 
@@ -192,6 +215,23 @@ std::vector<Axis> Builder::axes(Index output) const {
     axes.push_back(axis_of(plan.azimuthal, binning.azimuthal()));
   if (plan.layout != Projection::azimuthal_profile) axes.push_back(axis_of(plan.radial, binning.radial()));
   return axes;
+}
+
+Regrouping Builder::group_pixels(Index detector, Index output) {
+  State& state = *state_;
+  const OutputPlan& plan = state.plan->outputs[output];
+  Binning& binning = state.binnings[output];
+  const auto each_strip = [&](const PixelGroups::Visit& visit) {
+    for (Index slab = 0; slab < slab_count(detector); ++slab) {
+      state.each_strip(detector, slab, [&](Range pixels) {
+        if (state.load_mask(plan.maps[detector].mask, pixels))
+          visit(binning.footprints(state.strip_for(detector, output), state.masked));
+      });
+    }
+  };
+  const FrameShape shape = state.plan->detectors[detector].geometry.detector.shape;
+  const auto made = state.groups.try_emplace({detector, output}, each_strip, shape, plan.split).first;
+  return {made->second.footprints(), binning.radial(), plan.split};
 }
 
 Slab Builder::build(Index detector, Index slab) {

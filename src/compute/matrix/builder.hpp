@@ -12,8 +12,7 @@
 
 #include <memory>
 
-#include "compute/matrix/plan.hpp"
-#include "compute/matrix/slab.hpp"
+#include "compute/matrix/pixel_groups.hpp"
 
 namespace ringfold::matrix {
 
@@ -29,6 +28,10 @@ struct Axis {
 
 /// The shape of a result: {radial} or {azimuthal, radial}. A profile's one axis counts as radial.
 std::vector<Index> result_shape(const OutputPlan& output);
+
+bool depends_on_wavelength(const OutputPlan& output);
+/// Whether the plan moves in a way that no single matrix can follow, even with groups of pixels.
+bool needs_matrix_for_each(const Plan& plan, std::span<const OutputRule> rules);
 
 class Builder {
  public:
@@ -50,6 +53,9 @@ class Builder {
 
   /// In the order of result_shape().
   std::vector<Axis> axes(Index output) const;
+  /// For a pattern in q, once the axes are fixed, at the wavelength of a Regrouping. From then on, the slabs
+  /// have groups of pixels in the place of its bins.
+  Regrouping group_pixels(Index detector, Index output);
   /// Throws Refused where the bins are so much finer than the pixels that the slab would not fit in memory.
   Slab build(Index detector, Index slab);
 

@@ -1,7 +1,7 @@
 // All that decides a job's matrices.
 #pragma once
 
-#include "compute/geometry/geometry.hpp"
+#include "compute/geometry/placement.hpp"
 #include "compute/geometry/unit.hpp"
 
 namespace ringfold::matrix {
@@ -48,6 +48,18 @@ struct DetectorPlan {
   void fields(auto& visit) { visit(geometry, dark); }
 };
 
+/// How the frames differ from the geometry of the plan, which is that of the first.
+struct Movement {
+  bool of_pose = false;
+  bool of_wavelength = false;
+  bool joins_poses = false;  ///< A row is made of several, as it is of several detectors.
+  /// All that a default range must span. It is empty where every radial range is given.
+  std::vector<geometry::Placement> spanned{};
+
+  bool moves() const { return of_pose || of_wavelength; }
+  void fields(auto& visit) { visit(of_pose, of_wavelength, joins_poses, spanned); }
+};
+
 struct Plan {
   std::vector<DetectorPlan> detectors;
   std::vector<OutputPlan> outputs;
@@ -56,8 +68,9 @@ struct Plan {
   std::vector<std::vector<std::uint8_t>> masks;  ///< Non-zero is masked.
   /// A pixel is left out where its dark or variance is not finite, or its normalisation is that or zero.
   std::vector<std::vector<float>> images;
+  Movement movement{};
 
-  void fields(auto& visit) { visit(detectors, outputs, multi_geometry, masks, images); }
+  void fields(auto& visit) { visit(detectors, outputs, multi_geometry, masks, images, movement); }
 };
 
 }  // namespace ringfold::matrix

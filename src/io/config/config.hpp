@@ -41,6 +41,7 @@ struct Overrides {
   bool blank = false;
   std::vector<std::string> monitors;
   std::vector<std::string> copies;
+  Motion motion{};
 };
 
 struct Config {

@@ -141,7 +141,7 @@ geometry::Parallax parallax_of(const Calibration& calibration) {
     throw Refused("{}: the parallax correction needs the wavelength; give --wavelength in metres",
                   calibration.file);
   return {geometry::sensor_attenuation(config.sensor_material, calibration.wavelength_m, calibration.file),
-          config.sensor_thickness_m};
+          config.sensor_thickness_m, config.sensor_material};
 }
 
 }  // namespace

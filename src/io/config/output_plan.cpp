@@ -162,6 +162,22 @@ matrix::OutputRule rule_of(const OutputSetup& output, const matrix::OutputPlan& 
   return rule;
 }
 
+void hold_second_axis(const OutputSetup& output, const matrix::Plan& whole, matrix::OutputPlan& plan) {
+  AxisPlan& axis = plan.azimuthal;
+  const auto has_parallax = [](const matrix::DetectorPlan& detector) {
+    return detector.geometry.parallax.has_value();
+  };
+  const bool moves = whole.movement.of_pose || needs_wavelength(axis.unit.quantity) ||
+                     std::any_of(whole.detectors.begin(), whole.detectors.end(), has_parallax);
+  if (plan.layout == Projection::pattern || axis.range || !moves) return;
+  if (is_azimuth(axis.unit.quantity)) {
+    axis.range = plan.cut_at_zero ? Interval{0, 360} : Interval{-180, 180};
+  } else if (plan.radial.range) {
+    throw Refused("{}the range of {} changes from frame to frame; give --azimuth-range beside --radial-range",
+                  about(output), axis.unit.name);
+  }
+}
+
 void note_range_off_detector(const OutputSetup& output, const matrix::OutputPlan& plan,
                              const std::vector<matrix::DetectorPlan>& detectors, Notices& notices) {
   using geometry::Quantity;

@@ -183,6 +183,12 @@ void add_analysis(const Analysis& analysis, Json& output) {
 void add_input(const Input& input, Json& config) {
   for (const std::string& spec : input.monitors) config["monitor"].push_back(absolute_spec(spec));
   for (const std::string& spec : input.copies) config["copy"].push_back(absolute_spec(spec));
+  if (!input.motion.energy.empty()) config["energy"] = absolute_spec(input.motion.energy);
+  if (!input.motion.goniometer.empty()) {
+    config.erase("poni");
+    config["goniometer"] = absolute_spec(input.motion.goniometer);
+  }
+  for (const std::string& spec : input.motion.positions) config["position"].push_back(absolute_spec(spec));
   if (!input.frames.empty()) config["frames"] = io::slices_text(input.frames);
   if (input.sum_frames != 1)
     config["sum_frames"] = input.sum_frames == 0 ? "all" : std::to_string(input.sum_frames);

@@ -41,7 +41,8 @@ void check_needs(const matrix::Plan& plan, const geometry::Geometry& geometry, c
                     unit->name, output.layout == Projection::azimuthal_profile ? "--radial-unit" : "--unit");
     }
     if (plan.multi_geometry && output.solid_angle && geometry.detector.pixel1_m == 0) {
-      throw Refused("{}: --multi-geometry needs the pixel size; add pixel_size to the NeXus detector", file);
+      throw Refused("{}: joining geometries needs the pixel size; add pixel_size to the NeXus detector",
+                    file);
     }
   }
 }
@@ -104,7 +105,8 @@ void add_detector(const FrameSource& source, const geometry::ModelTable& models,
 
 }  // namespace
 
-ResolvedSetup resolve(const Setup& given, std::span<const FrameSource> sources, Notices& notices) {
+ResolvedSetup resolve(const Setup& given, std::span<const FrameSource> sources, Notices& notices,
+                      const matrix::Movement& movement) {
   ResolvedSetup resolved;
   Setup& setup = resolved.setup = given;
   if (setup.detectors.size() == 1 && !setup.detectors[0].calibration) setup.detectors.resize(sources.size());
@@ -121,12 +123,17 @@ ResolvedSetup resolve(const Setup& given, std::span<const FrameSource> sources, 
   }
 
   Notices found;
-  resolved.plan.multi_geometry = setup.multi_geometry;
+  resolved.plan.multi_geometry = setup.multi_geometry || movement.joins_poses;
+  resolved.plan.movement = movement;
   for (const OutputSetup& output : setup.outputs) resolved.plan.outputs.push_back(plan_output(output, found));
   for (const FrameSource& source : sources) add_detector(source, models, arrays, resolved, hashes, found);
   for (std::size_t k = 0; k < setup.outputs.size(); ++k) {
     resolved.rules.push_back(rule_of(setup.outputs[k], resolved.plan.outputs[k], found));
-    note_range_off_detector(setup.outputs[k], resolved.plan.outputs[k], resolved.plan.detectors, found);
+    if (movement.moves()) {
+      hold_second_axis(setup.outputs[k], resolved.plan, resolved.plan.outputs[k]);
+    } else {
+      note_range_off_detector(setup.outputs[k], resolved.plan.outputs[k], resolved.plan.detectors, found);
+    }
   }
   resolved.identity = identity_of(resolved, hashes) + resolved.identity;
   for (std::size_t k = 0; k < sources.size(); ++k) {

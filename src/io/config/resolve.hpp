@@ -32,6 +32,7 @@ struct ResolvedSetup {
 };
 
 /// `sources` has one element, or with multi_geometry one for each input. Throws Refused.
-ResolvedSetup resolve(const Setup& setup, std::span<const FrameSource> sources, Notices& notices);
+ResolvedSetup resolve(const Setup& setup, std::span<const FrameSource> sources, Notices& notices,
+                      const matrix::Movement& movement = {});
 
 }  // namespace ringfold::config

@@ -12,7 +12,7 @@ namespace {
 
 constexpr const char* unknown_correlation =
     "the errors are uncorrected and may be too small, since this result does not hold the correlation of its "
-    "bins; integrate again to get it";
+    "bins. No result does whose energy or geometry changes; integrate any other again to get it";
 constexpr const char* no_errors =
     "the fits take their errors from the residual, so these are uncorrected, and too small where pixels were "
     "split. True errors need patterns with errors (integrate --error-model poisson; a slice has none)";

@@ -3,7 +3,9 @@
 
 #include "base/text.hpp"
 #include "io/config/record.hpp"
+#include "job/integrate/movement.hpp"
 #include "job/integrate/prepare.hpp"
+#include "job/pass/motion.hpp"
 #include "job/pass/scan.hpp"
 
 namespace ringfold::job {
@@ -58,6 +60,8 @@ results::Description describe_result(const Integration& job, const Inputs& input
   result.scan = std::move(scan.scan);
   result.series = std::move(scan.series);
   result.identity = resolved.identity + identity_of(inputs, job.input) + scan.identity;
+  describe_movement(inputs, resolved, result, notices);
+  warn_of_unheeded_motors(job.input.motion, inputs, notices);
   return result;
 }
 
@@ -94,8 +98,9 @@ std::string plan_text(const Integration& job, const PreparedJob& prepared, int r
                             size_text(prepared.inputs.rows() * outline.row_bytes),
                             write_modes.at(static_cast<std::size_t>(job.output.mode))));
   add("ranks", fmt::format("{} ({})", ranks, kernel::simd_target()));
-  add("memory", fmt::format("up to {} a rank, and a matrix of {} for each NUMA domain",
-                            size_text(outline.rank_bytes), size_text(prepared.matrix->bytes())));
+  add("memory", fmt::format("up to {} a rank, and a matrix of {} for each {}", size_text(outline.rank_bytes),
+                            size_text(prepared.matrix->bytes()),
+                            prepared.matrix->is_for_each_placement() ? "rank" : "NUMA domain"));
   lines.emplace_back("Nothing was written (--dry-run).");
   return join(lines, "\n");
 }

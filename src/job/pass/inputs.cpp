@@ -5,6 +5,7 @@
 #include "base/checksum.hpp"
 #include "base/text.hpp"
 #include "io/frames/chunk_files.hpp"
+#include "job/pass/motion.hpp"
 
 namespace ringfold::job {
 namespace {
@@ -160,6 +161,7 @@ Inputs open_inputs(const Input& input, bool multi_geometry, bool skip_bad_frames
   }
   for (const std::string& spec : input.monitors + input.copies + input.grid)
     inputs.files.push_back(spec.starts_with("::") ? inputs.files[0] + spec : spec);
+  read_motion(input.motion, inputs, notices);
 
   const Index frames = inputs.frames_per_detector();
   const Index count = input.sum_frames < 1 ? frames : input.sum_frames;
@@ -188,6 +190,8 @@ NamedTexts identity_of(const Inputs& inputs, const Input& input) {
       identity.emplace_back("frames" + whose, fmt::format("{}|{}|{}", run.count, run.first, run.step));
     for (const std::string& revision : detector.stack.info().metadata.revisions)
       identity.emplace_back("reading" + whose, revision);
+    if (!detector.placements.empty())
+      identity.emplace_back("placements" + whose, hash_text(hash_of(detector.placements)));
     if (!detector.monitor.empty())
       identity.emplace_back("monitor" + whose,
                             hash_text(checksum(std::as_bytes(std::span(detector.monitor)))));

@@ -13,7 +13,8 @@ namespace ringfold::job {
 /// One detector's frames.
 struct DetectorInput {
   io::Stack stack;
-  std::vector<double> monitor;  ///< For each selected frame; empty without --monitor.
+  std::vector<double> monitor;                    ///< For each selected frame; empty without --monitor.
+  std::vector<geometry::Placement> placements{};  ///< Likewise; empty where nothing moves.
 
   const io::Selection& selected() const { return stack.info().selected; }
   config::FrameSource source() const;
@@ -24,6 +25,8 @@ struct Inputs {
   Index frames_per_row = 1;                   ///< Of each detector.
   Index block_frames = kernel::batch_frames;  ///< See RowBlocks. The bits of a summed row depend on it.
   std::vector<std::string> files;             ///< All that are read, for results::Destination.
+  std::optional<Calibration> arm;             ///< What a goniometer file says, but for the pose.
+  std::vector<io::Series> motion_series;      ///< The positions and the energy, for each selected frame.
   std::optional<Interval> monitor_range;
 
   const DetectorInput& first() const { return detectors.front(); }

@@ -3,6 +3,7 @@
 // timings.
 #pragma once
 
+#include "compute/geometry/placement.hpp"
 #include "compute/kernel/engine.hpp"
 #include "io/chunks/reader.hpp"
 #include "job/farm/farm.hpp"
@@ -18,9 +19,10 @@ struct RowTask {
     Bytes frames;               ///< For Source::announce().
     std::vector<Index> row_of;  ///< For each frame, a place in `rows`.
     std::vector<double> monitor{};
+    std::vector<geometry::Placement> placements{};
     std::optional<Interval> monitor_range{};
 
-    void fields(auto& visit) { visit(frames, row_of, monitor, monitor_range); }
+    void fields(auto& visit) { visit(frames, row_of, monitor, placements, monitor_range); }
   };
   std::vector<Index> rows;
   std::vector<Part> parts{};

@@ -135,6 +135,8 @@ void RowMaker::add(const Step& step, const Heartbeat& heartbeat) {
     batch.frames[i].bytes = nullptr;
     batch.frames[i].error = "its monitor is " + bad_monitor_text(monitor);
   }
+  for (Index i = 0; i < std::ssize(batch.frames) && !part.placements.empty(); ++i)
+    uses_[i].placement = &part.placements[step.first_frame + i];
   consumer_.add(step.detector, batch.frames, uses_, heartbeat);
   source_.confirm(batch);
 

@@ -29,6 +29,7 @@ void StackSource::describe(RowTask& task) {
         listing.file_of.push_back(std::ssize(listing.files) - 1);
         part.row_of.push_back(slot);
         if (!detector.monitor.empty()) part.monitor.push_back(detector.monitor[place]);
+        if (!detector.placements.empty()) part.placements.push_back(detector.placements[place]);
       }
     }
     std::optional<Bytes> excerpt = workers_list_ ? io::excerpt_of(detector.stack, frames) : std::nullopt;

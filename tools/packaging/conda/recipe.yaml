@@ -30,6 +30,7 @@ requirements:
     - libtiff
     - libzip
     - lz4-c
+    - muparserx
     - nanobind
     - nlohmann_json
     - openssl

@@ -30,6 +30,7 @@ class Ringfold(CMakePackage):  # type: ignore[misc]
     depends_on("libzip@1.5:")
     depends_on("lz4")
     depends_on("mpi@3:")
+    depends_on("muparserx@4.0.8:")
     depends_on("nlohmann-json@3.9:")
     depends_on("openssl")
     depends_on("xxhash")
