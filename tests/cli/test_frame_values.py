@@ -136,6 +136,7 @@ TABLES = {
     "units": "t\t{0}\ns\tK\n0\t1.5\n1\t2000.25\nt\t{0}\n2\t-3\n",
     "savetxt": "# {0} is in kelvin\n# t {0}\n0.0e0,1.5e0\n1.0e0,2.00025e3\n# {0} reset\n2.0e0,-3.0e0\n",
     "aligned": "   time (s)   {0} (K)\n   0   1.5\n 1\t2000.25  # hot\n   2    -3\n",
+    "dashes": "t,note,{0}\n-,,-\n0,a,1.5\n1,b,2000.25\n2,c,-3\n",
     "alone": "{0}\n1,5\n2000,25\n-3\n",
     "settings": "{0},25\nexposure,1\nrepeats,3\nt,{0}\n0,1.5\n1,2000.25\n2,-3\n",
 }
@@ -145,7 +146,7 @@ def test_tables_as_people_save_them():
     for name, text in TABLES.items():
         Path(f"{name}.txt").write_bytes(text.format(name).encode("utf-16" if name == "units" else "utf-8"))
     Path("run.spec").write_text(SPEC.format("spec"))
-    Path("gaps.csv").write_text("gaps,t\n1,0\n#N/A,1\n,2\n")
+    Path("gaps.csv").write_text("gaps,t\n,10:00:00\n#N/A,10:00:01\n1,10:00:02\n")
     np.savetxt("bare.dat", np.c_[np.arange(3), VALUES])
     more = ["run.spec::2/spec", "run.spec::/2.1/sx", "bare.dat::2", "gaps.csv::gaps"]
     said = integrate("three.h5", *copies(*(f"{name}.txt::{name}" for name in TABLES), *more))
@@ -153,8 +154,8 @@ def test_tables_as_people_save_them():
         assert stored(f"frames/{name}").tolist() == VALUES, name
     assert [units_of(name) for name in ("german", "units", "aligned")] == ["K"] * 3
     assert_close(stored("frames/sx"), [0.75] * 3)
-    assert_close(stored("frames/gaps"), [1, NAN, NAN])
-    assert "gaps has no value in 2 rows, from line 3 on" in said
+    assert_close(stored("frames/gaps"), [NAN, NAN, 1])
+    assert "gaps has no value in 2 rows, from line 2 on" in said
 
 
 def test_random_tables_from_pythons_writer():

@@ -1,5 +1,7 @@
 """Maps as they are measured: broken off, on the fly, and not as the user thinks."""
 
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pytest
@@ -42,6 +44,8 @@ def test_an_aborted_mesh_is_recognised_and_takes_the_commanded_shape(frames, pos
     assert_close(levels("map/I"), whole_map(-(-frames // 5), frames, zigzag))
     assert "contradicts" not in integrate(scan, "--scan-shape", "8,5")
     assert_close(levels("map/I"), whole_map(8, frames, zigzag))
+    ringfold("export", "out.h5", "-o", "e.npz")
+    np.testing.assert_allclose(np.load("e.npz")["map/sx"], np.arange(5), atol=0.1)
 
 
 def test_an_aborted_mesh_changes_no_earlier_result():
@@ -115,7 +119,8 @@ def test_a_grid_reaches_every_output():
     assert_close(stored("map/baseline", "a.h5"), cell_means(stored("data/baseline", "a.h5"), cells))
     ringfold("reduce", scan, *GRID, "--op", "frame-sum", "-o", "r.h5")
     assert_close(stored("map/frame-sum", "r.h5"), cell_means(values * 16 * 20, cells))
-    ringfold("plot", "out.h5", "-o", "map.svg")
+    ringfold("plot", "out.h5", "--kind", "map", "-o", "map.svg")
+    assert ">sx<" in Path("map.svg").read_text()
 
 
 @pytest.mark.parametrize(

@@ -226,6 +226,17 @@ def test_xarray(cakes):
     assert dataset.status[2, 6] == 255
 
 
+def test_a_grid_has_its_rows_means(phantom, tmp_path):
+    grid = {"scan_shape": (3, 4), "grid": ("rotation", "translation")}
+    with pytest.raises(ringfold.Error, match="--monitor-range has no effect"):
+        ringfold.integrate(phantom, monitor_range=(1, None), output=tmp_path / "a.h5")
+    result = ringfold.integrate(phantom, poni=phantom.with_suffix(".poni"), output=tmp_path / "a.h5", **grid)
+    assert_array_equal(result["map/I"][1:, ::-1], read(tmp_path / "a.h5", "entry/map/I")[1:, ::-1])
+    dataset = result.to_xarray()
+    assert_array_equal(dataset.intensity, read(tmp_path / "a.h5", "entry/map/I"))
+    assert_array_equal(dataset.status, np.zeros((3, 4)))
+
+
 def test_rows_are_read_late_and_checked(cakes, stack, poni):
     dataset = cakes.to_xarray()
     with h5py.File(os.fspath(cakes)) as file:

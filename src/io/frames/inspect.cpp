@@ -65,6 +65,9 @@ std::string reading_of(const Task& task, const Group& group) {
   const ReadMethod method = read_method_of(task, group);
   if (method == ReadMethod::assembled) return "chunks are decoded and copied together into frames";
   if (is_kernel_chunk(layout, 0)) return "chunks are decoded block by block inside the integration loop";
+  if (kernel_encoding(layout, 0) == Encoding::blosc_planes)
+    return "chunks with bit shuffle and LZ4 or zstd are decoded inside the integration loop, others to "
+           "frames";
   return layout.chain.empty() ? "pixels are used as they lie in the file" : "chunks are decoded to frames";
 }
 

@@ -25,6 +25,7 @@ std::vector<double> means_along(const Scan& scan, std::size_t axis, std::span<co
   std::vector<double> means(scan.shape[axis]);
   std::vector<double> counts(scan.shape[axis]);
   for (Index row = 0; row < std::ssize(values); ++row) {
+    if (row + 1 == std::ssize(values) && std::isnan(values[row])) break;  // A fly scan may lack the last one.
     const Index index = index_along(scan, axis, row);
     means[index] += (values[row] - means[index]) / ++counts[index];  // Exact where the values are equal.
   }

@@ -35,7 +35,14 @@ def dataset_of(result: Result) -> xarray.Dataset:
     for dimension, (name, units, centres) in zip(pattern, result._axes, strict=True):
         coordinates[dimension] = (dimension, centres, {"long_name": name, "units": units})
 
+    cells = np.array(result._open_reader().cells(), np.int64)[: len(result.status)]
+
     def placed(values: Any, missing: float) -> Any:
+        if points is not None and len(cells):  # The cells of a grid are numbered as further rows.
+            used = (cells >= 0) & (result.status == 0)
+            counts = np.bincount(cells[used], minlength=points.size)
+            means = np.bincount(cells[used], values[used], points.size) / np.maximum(counts, 1)
+            values = np.concatenate([values, means.astype(values.dtype)])
         return values if points is None else np.where(points < 0, missing, values[points])
 
     for name, units, values in result._counters:

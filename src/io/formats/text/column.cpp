@@ -17,8 +17,9 @@ namespace {
 struct ColumnCells {
   std::vector<std::pair<Index, std::string>> cells;  ///< Each with its line.
   std::string units;
-  DecimalMarks marks;    ///< Of the whole table.
-  Index empty_line = 0;  ///< The first between two rows.
+  DecimalMarks marks;             ///< Of the whole table.
+  Index empty_line = 0;           ///< The first between two rows.
+  Index doubtful_units_line = 0;  ///< It may also be a row without a value.
 };
 
 std::vector<std::string_view> lines_of(std::string_view text) {
@@ -36,6 +37,18 @@ void check_width(const TextRow& row, const TableHeading& heading) {
                 counted(std::ssize(heading.labels), "column"),
                 by_blanks ? "fill every cell, or divide the columns by commas or tabs"
                           : "put a cell that holds the separator in quotation marks");
+}
+
+bool is_rule(const std::string& cell) { return cell.find_first_not_of("-=") == std::string::npos; }
+
+/// Of a row without numbers. A time, a date or a numbered name is no unit.
+bool is_row_of_units(const std::vector<std::string>& cells) {
+  const auto is_data = [](const std::string& cell) {
+    const auto digits =
+        std::ranges::count_if(cell, [](char letter) { return letter >= '0' && letter <= '9'; });
+    return digits > 2 || (is_missing_value(cell) && !is_rule(cell));
+  };
+  return cells.size() > 1 && std::ranges::none_of(cells, is_data);
 }
 
 ColumnCells cells_below(std::string_view rows, const TableHeading& heading) {
@@ -60,10 +73,10 @@ ColumnCells cells_below(std::string_view rows, const TableHeading& heading) {
     if (has_numbers || !column.cells.empty()) check_width(row, heading);
     row.cells.resize(heading.labels.size());
     const std::string& cell = row.cells[heading.column];
-    if (column.cells.empty() && !has_numbers && !std::ranges::all_of(row.cells, is_missing_value) &&
-        heading.labels.size() > 1 && row.line <= heading.first_row + 1) {
-      column.units =
-          cell.size() > 2 && (cell[0] == '(' || cell[0] == '[') ? cell.substr(1, cell.size() - 2) : cell;
+    if (row.line == heading.first_row + 1 && !has_numbers && is_row_of_units(row.cells)) {
+      const bool is_bracketed = cell.size() > 2 && (cell[0] == '(' || cell[0] == '[');
+      if (!is_rule(cell)) column.units = is_bracketed ? cell.substr(1, cell.size() - 2) : cell;
+      column.doubtful_units_line = cell.empty() ? row.line : 0;
       continue;
     }
     for (const std::string& other : row.cells) column.marks.look_at(other);
@@ -131,6 +144,11 @@ StoredValues read_column(std::string_view text, const std::string& name, std::op
     notices.push_back(fmt::format("{}: {} has no value in {}, from line {} on; NaN stands there", path,
                                   found.series.name, counted(std::ssize(without_value), "row"),
                                   without_value[0]));
+  }
+  if (column.doubtful_units_line > 0) {
+    notices.push_back(fmt::format(
+        "{}: line {} has no number and is taken for a row of units; write nan for a missing value", path,
+        column.doubtful_units_line));
   }
   if (heading->labels.size() == 1 && column.empty_line > 0) {
     notices.push_back(fmt::format("{}: line {} is empty and is passed over; write nan for a missing value",
