@@ -1,3 +1,8 @@
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 ringfold_layer(LINKS fmt::fmt PkgConfig::xxhash nlohmann_json::nlohmann_json)
 target_compile_definitions(ringfold_base PRIVATE RINGFOLD_VERSION="${PROJECT_VERSION}")
+ringfold_hot_file(checksum.cpp)
+ringfold_hot_file(checksum_avx2.cpp)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set_property(SOURCE checksum_avx2.cpp APPEND PROPERTY COMPILE_OPTIONS -mavx2)
+endif()

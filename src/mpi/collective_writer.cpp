@@ -95,8 +95,7 @@ class ParallelWriter final : public CollectiveWriter {
         continue;
       }
       auto next = pending_.begin();
-      for (const Column& column : target_.columns)
-        (next++)->add(row.subspan(column.row_offset, column.bytes()));
+      for (const Column& column : target_.columns) (next++)->add(entry_of(column, label, row));
       const std::uint64_t checksum = row_checksum(target_, label, row);
       (next++)->add(std::as_bytes(std::span(&checksum, 1)));
       next->add(std::as_bytes(std::span(&label.status, 1)));

@@ -22,7 +22,10 @@ struct Outcome {
 class Runner {
  public:
   Runner(job::Team& team, std::span<const Dataset> datasets, const Listener& listener)
-      : team_(team), datasets_(datasets), listener_(listener), statuses_(survey(team, datasets, cache_)) {}
+      : team_(team),
+        datasets_(datasets),
+        listener_(listener),
+        statuses_(survey(team, datasets, cache_, /*only_if_done=*/true)) {}
 
   std::vector<Status> run() {
     cache_.resolved = nullptr;  // The survey has heard its notices.

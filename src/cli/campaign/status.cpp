@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "cli/campaign/exporting.hpp"
 #include "io/results/status.hpp"
-#include "job/pass/opening.hpp"
+#include "job/farm/farm.hpp"
 
 namespace ringfold::campaign {
 namespace {
@@ -22,14 +22,15 @@ std::string_view name_of(State state) { return state_names.at(static_cast<std::s
 
 std::string error_path(const Dataset& dataset) { return dataset.output + ".failed"; }
 
-Status status_of(job::Team& team, const Dataset& dataset, job::MatrixCache& cache) {
+Status status_of(job::Team& team, const Dataset& dataset, job::MatrixCache& cache, bool only_if_done,
+                 const Heartbeat& heartbeat) {
   Status status;
+  Observer observer;
+  observer.progress = [&](const Progress&) { heartbeat(); };
   const auto failure = attempt([&] {
     check_replaceable(dataset);
     Notices heard_when_it_runs;
-    const job::Integration job = dataset.job(heard_when_it_runs);
-    team.timeout = job.output.stall_timeout;
-    job::while_opening(team, job.input.paths, [&] { status = job::job_status(job, cache); });
+    status = job::job_status(team, dataset.job(heard_when_it_runs), cache, only_if_done, observer);
     if (status.state == State::done && !is_exported(dataset)) {
       status.state = State::partial;
       status.detail = "it is still to be exported";
@@ -40,6 +41,8 @@ Status status_of(job::Team& team, const Dataset& dataset, job::MatrixCache& cach
     }
   });
   if (failure) {
+    heartbeat();  // The cause may be that the campaign is stopping.
+    if (failure->code == ExitCode::interrupted) failure->raise();
     status.state = State::failed;
     status.detail = failure->message;
   }
@@ -65,16 +68,20 @@ std::string note_of(const Status& status) {
 
 }  // namespace
 
-std::vector<Status> survey(job::Team& team, std::span<const Dataset> datasets, job::MatrixCache& cache) {
-  const auto step = static_cast<std::size_t>(team.size());
-  const double timeout = team.timeout;
-  std::vector<Status> mine;
-  for (std::size_t i = team.rank(); i < datasets.size(); i += step)
-    mine.push_back(status_of(team, datasets[i], cache));
-  team.timeout = timeout;
-  const auto by_rank = team.all_gather(mine);
+std::vector<Status> survey(job::Team& team, std::span<const Dataset> datasets, job::MatrixCache& cache,
+                           bool only_if_done) {
+  // A dataset that was moved is read whole, so one may take far longer than the others.
   std::vector<Status> statuses(datasets.size());
-  for (std::size_t i = 0; i < statuses.size(); ++i) statuses[i] = by_rank[i % step][i / step];
+  job::Farm farm;
+  farm.work.todo = {{0, std::ssize(datasets)}};
+  farm.work.max_task = 1;
+  farm.work.reissue = false;
+  farm.perform = [&](Range item, ByteView /*task*/, const Heartbeat& heartbeat) {
+    return to_wire(status_of(team, datasets[item.begin], cache, only_if_done, heartbeat));
+  };
+  farm.collect = [&](Range item, ByteView status) { statuses[item.begin] = from_wire<Status>(status); };
+  job::run_farm(team, farm, {});
+  team.broadcast(statuses);
   return statuses;
 }
 

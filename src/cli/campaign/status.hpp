@@ -9,8 +9,9 @@ namespace ringfold::campaign {
 using Status = job::JobStatus;
 using State = Status::State;
 
-/// Collective, and writes nothing. Every rank gets every status.
-std::vector<Status> survey(job::Team& team, std::span<const Dataset> datasets, job::MatrixCache& cache);
+/// Collective. Every rank gets every status. `only_if_done` is as for job_status().
+std::vector<Status> survey(job::Team& team, std::span<const Dataset> datasets, job::MatrixCache& cache,
+                           bool only_if_done = false);
 
 /// A campaign replaces results unasked, so this refuses any other file at the output's path.
 void check_replaceable(const Dataset& dataset);

@@ -93,25 +93,45 @@ ChunkLoader::Extent ChunkLoader::extent_of(const Layout& layout, const Chunk& ch
   return extent;
 }
 
+void ChunkLoader::add_to_hash(const Layout& layout, std::uint32_t skipped, ByteView stored) {
+  if (!hash) return;
+  checksum_.restart();
+  checksum_.add(stored);
+  hash = mix_hash(add_decoding(*hash, layout, skipped), checksum_.value());
+}
+
+void ChunkLoader::decode_stored(const Layout& layout, std::uint32_t skipped, ByteView stored,
+                                std::span<std::byte> pixels) {
+  add_to_hash(layout, skipped, stored);
+  if (!pixels.empty()) codec::decode(layout.chain, skipped, stored, pixels);
+}
+
+void ChunkLoader::fill(const Layout& layout, const Chunk& chunk, std::span<std::byte> pixels) {
+  if (hash) hash = mix_hash(*hash, static_cast<std::uint64_t>(layout.type), chunk.fill);
+  if (!pixels.empty()) fill_pixels(chunk.fill, layout.type, pixels);
+}
+
 void ChunkLoader::decode_bytes(const Layout& layout, const Chunk& chunk, std::span<std::byte> pixels) {
   const Extent extent = extent_of(layout, chunk);
-  if (!extent.file) return fill_pixels(chunk.fill, layout.type, pixels);
+  if (!extent.file) return fill(layout, chunk, pixels);
   if (route_ == Route::mmap) {
     MappedStream stream;
     stream.open(extent.file, extent.offset, extent.length);
     try {
-      codec::decode(layout.chain, chunk.skipped, stream.window(0, extent.length), pixels);
+      decode_stored(layout, chunk.skipped, stream.window(0, extent.length), pixels);
     } catch (const CorruptData&) {
       stream.verify();  // If the file shrank, that is the cause.
       throw;
     }
     return stream.verify();
   }
-  if (applied_steps(layout.chain, chunk.skipped).first == 0 && extent.length == std::ssize(pixels))
-    return extent.file->read(extent.offset, pixels);
+  if (applied_steps(layout.chain, chunk.skipped).first == 0 && extent.length == std::ssize(pixels)) {
+    extent.file->read(extent.offset, pixels);
+    return add_to_hash(layout, chunk.skipped, pixels);
+  }
   const auto stored = stored_.take(extent.length);
   extent.file->read(extent.offset, stored);
-  codec::decode(layout.chain, chunk.skipped, stored, pixels);
+  decode_stored(layout, chunk.skipped, stored, pixels);
 }
 
 void ChunkLoader::decode(const Task& task, const Part& part, std::size_t chunk_in_part,
@@ -122,14 +142,14 @@ void ChunkLoader::decode(const Task& task, const Part& part, std::size_t chunk_i
     case Chunk::Kind::bytes:
       return decode_bytes(layout, chunk, pixels);
     case Chunk::Kind::fill:
-      return fill_pixels(chunk.fill, layout.type, pixels);
+      return fill(layout, chunk, pixels);
     case Chunk::Kind::missing:
       throw MissingData(chunk.cause);
     case Chunk::Kind::decoded:
       return array(task, part).read(number, pixels);
     case Chunk::Kind::fetched:
       const Array::Stored stored = array(task, part).fetch(number, stored_);
-      return codec::decode(layout.chain, stored.skipped, stored.bytes, pixels);
+      return decode_stored(layout, stored.skipped, stored.bytes, pixels);
   }
 }
 
@@ -141,6 +161,13 @@ void ChunkLoader::assemble(const Task& task, const Group& group, std::span<std::
       decode(task, part, i, tile);
       scatter(task, group, part, part.chunks[i].first, tile, frames);
     }
+  }
+}
+
+void ChunkLoader::hash_chunks(const Task& task, const Group& group) {
+  hash = 0;
+  for (const Part& part : group.parts) {
+    for (std::size_t i = 0; i < part.chunks.size(); ++i) decode(task, part, i, {});
   }
 }
 

@@ -45,6 +45,7 @@ struct Slot {
   MappedStream mapped;
   MemoryStream memory;
   Buffer fetched;
+  HashedStream hashed;  ///< In front of it, if the frame's bytes are to be hashed.
 };
 
 }  // namespace
@@ -80,6 +81,10 @@ class Reader::State {
   }
 
   ChunkLoader& loader() { return loader_; }
+  void set_hashing(Hashing hashing) { hashing_ = hashing; }
+  std::uint64_t content(Index frame) {
+    return hashing_ == Hashing::none ? 0 : slots_[frame].hashed.content();
+  }
 
   void clear() {
     jobs_.clear();
@@ -94,7 +99,8 @@ class Reader::State {
 
   void release_batch() {
     for (Index i = 0; i < batch_frames; ++i) {
-      if (i < count_ && frames_[i].error.empty() && frames_[i].bytes == &slots_[i].mapped) {
+      if (i < count_ && frames_[i].error.empty() &&
+          (frames_[i].bytes == &slots_[i].mapped || slots_[i].hashed.watches(slots_[i].mapped))) {
         check_consumed(slots_[i].mapped);
       }
       slots_[i].mapped.close();
@@ -182,12 +188,18 @@ class Reader::State {
     pixels_ = {};
     error_ = group.error;
     fault_ = group.fault;
+    by_pixels_ = hashing_ != Hashing::none && is_hashed_by_pixels(task, group);
+    loader_.hash = hashing_ != Hashing::none && !by_pixels_ ? std::optional<std::uint64_t>(0) : std::nullopt;
     try {
       method_ = read_method_of(task, group);
       if (method_ == ReadMethod::decoded && holds_blosc_planes(task, group.parts.front()))
         method_ = ReadMethod::streamed;
       const Index needed = bytes_needed(task, group, method_);
       if (needed == 0) return true;
+      if (hashing_ == Hashing::alone && !by_pixels_) {
+        loader_.hash_chunks(task, group);
+        return true;
+      }
       if (!take_buffer(needed)) return false;
       if (method_ == ReadMethod::assembled) {
         loader_.assemble(task, group, pixels_);
@@ -198,8 +210,34 @@ class Reader::State {
       method_ = ReadMethod::failed;
       error_ = error.what();
       fault_ = fault_of(error);
+      if (loader_.hash) hash_failed_chunks(task, group);
     }
     return true;
+  }
+
+  /// Chunks that do not decode have a content all the same, which changes if they are mended.
+  void hash_failed_chunks(const Task& task, const Group& group) {
+    try {
+      loader_.hash_chunks(task, group);
+    } catch (const Error&) {
+      loader_.hash.reset();
+    }
+  }
+
+  /// `skipped` is that of the chunk which the frame's bytes are, if they are one.
+  void hash_frame(const Job& job, std::uint32_t skipped, Slot& slot, Frame& frame) const {
+    const Group& group = job.task.groups[job.group];
+    const bool is_chunk = method_ == ReadMethod::streamed || method_ == ReadMethod::fetched;
+    if (!is_chunk && loader_.hash)
+      return slot.hashed.set(*loader_.hash + hash_of_arrangement(job.task, group, job.frame_in_group));
+    if (frame.bytes == nullptr) return slot.hashed.set(hash_of_fault(frame.fault));
+    if (by_pixels_) {
+      slot.hashed.watch(*frame.bytes, hash_of_pixel_format(job.task.shape, group.type), 0);
+    } else {
+      slot.hashed.watch(*frame.bytes, add_decoding(0, job.task.layouts[group.parts.front().layout], skipped),
+                        hash_of_arrangement(job.task, group, job.frame_in_group));
+    }
+    frame.bytes = &slot.hashed;
   }
 
   bool holds_blosc_planes(const Task& task, const Part& part) {
@@ -235,12 +273,14 @@ class Reader::State {
     Slot& slot = slots_[count_];
     frame = {nullptr, Encoding::pixels, group.type, error_,
              method_ == ReadMethod::failed ? fault_ : Fault::corrupt};
+    std::uint32_t skipped = 0;
     try {
       if (method_ == ReadMethod::streamed) {
+        skipped = group.parts.front().chunks.front().second.skipped;
         stream(job.task, group.parts.front(), job.frame_in_group, slot, frame);
       } else if (method_ == ReadMethod::fetched) {
-        fetch(job.task, group.parts.front(), slot, frame);
-      } else if (method_ != ReadMethod::failed) {
+        skipped = fetch(job.task, group.parts.front(), slot, frame);
+      } else if (method_ != ReadMethod::failed && !pixels_.empty()) {
         const Index size = job.task.shape.pixels() * size_of(group.type);
         const Index place = method_ == ReadMethod::decoded ? group.parts.front().places[job.frame_in_group]
                                                            : job.frame_in_group;
@@ -251,6 +291,7 @@ class Reader::State {
       frame.error = error.what();
       frame.fault = fault_of(error);
     }
+    if (hashing_ != Hashing::none) hash_frame(job, skipped, slot, frame);
     numbers_[count_++] = job.task.frames[job.frame];
     job.advance(1);
   }
@@ -282,7 +323,8 @@ class Reader::State {
     }
   }
 
-  void fetch(const Task& task, const Part& part, Slot& slot, Frame& frame) {
+  /// Returns the steps that were skipped.
+  std::uint32_t fetch(const Task& task, const Part& part, Slot& slot, Frame& frame) {
     const Layout& layout = task.layouts[part.layout];
     const Array::Stored stored = loader_.array(task, part).fetch(part.chunks.front().first, slot.fetched);
     if (const auto encoding = kernel_encoding(layout, stored.skipped)) {
@@ -292,9 +334,11 @@ class Reader::State {
     }
     slot.memory = MemoryStream(stored.bytes);
     frame.bytes = &slot.memory;
+    return stored.skipped;
   }
 
   ReadOptions options_;
+  Hashing hashing_ = Hashing::none;
   ChunkLoader loader_;
   ReadAhead read_ahead_;
   std::deque<Job> jobs_;
@@ -304,6 +348,7 @@ class Reader::State {
   std::string error_;
   Fault fault_ = Fault::corrupt;
   std::span<std::byte> pixels_;
+  bool by_pixels_ = false;
 
   // The batch.
   Index count_ = 0;
@@ -324,6 +369,8 @@ void Reader::push(ByteView task) { state_->push(from_wire<Task>(task)); }
 void Reader::push(Task task) { state_->push(std::move(task)); }
 Batch Reader::next() { return state_->next(); }
 std::shared_ptr<const InputFile> Reader::file(const std::string& path) { return state_->loader().file(path); }
+void Reader::set_hashing(Hashing hashing) { state_->set_hashing(hashing); }
+std::uint64_t Reader::content(Index frame_in_batch) { return state_->content(frame_in_batch); }
 void Reader::clear() { state_->clear(); }
 
 bool copy_pixels(Frame& frame, PixelType type, std::span<std::byte> pixels) {

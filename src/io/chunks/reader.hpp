@@ -17,6 +17,13 @@ struct Batch {
   bool empty() const { return frames.empty(); }
 };
 
+/// Whether a reader finds the content of each frame; see frame_hash.hpp.
+enum class Hashing {
+  none,
+  along,  ///< As the frames are used.
+  alone,  ///< Nothing else is wanted: no chunk is decoded, and a frame may have no bytes.
+};
+
 class Reader {
  public:
   static constexpr Index batch_frames = 16;
@@ -40,6 +47,10 @@ class Reader {
 
   /// One of the files that it keeps open. Throws IoError.
   std::shared_ptr<const InputFile> file(const std::string& path);
+
+  void set_hashing(Hashing hashing);
+  /// Of a frame of the present batch, after its last use.
+  std::uint64_t content(Index frame_in_batch);
 
   /// Forgets the queued tasks.
   void clear();

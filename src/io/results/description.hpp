@@ -83,12 +83,27 @@ struct Scan {
   std::vector<Index> cells{};  ///< For a grid, each row's point or -1. A point then has the mean of its rows.
 };
 
+/// What tells whether an earlier row still holds, when the inputs were moved or touched, or have grown.
+struct InputRecord {
+  /// For each row, a hash of where its frames lie: the path, size and time of their files, and their places
+  /// in them. A row whose stamp is unchanged is trusted. Empty where the rows are not made from frames.
+  std::vector<std::uint64_t> stamps;
+  Index frames = 0;  ///< Of each detector.
+  Index frames_per_row = 1;
+  /// A hash of what the inputs say about all their frames, and the identity leaves to the files' times.
+  std::uint64_t rules = 0;
+  bool shares_chunks = false;  ///< The stored bytes of a frame then change when a frame joins its chunk.
+  /// Empty, or for each row the content of its frames as they are now; 0 where they have not been read.
+  std::vector<std::uint64_t> contents{};
+};
+
 struct Description {
   Index rows = 0;
   RowLayout layout;
   std::vector<Pattern> patterns;
 
   NamedTexts identity;  ///< See identity.hpp.
+  InputRecord record;
   /// Of the sums. It is no part of the identity: another version differs by rounding alone.
   Index arithmetic_version = 1;
   /// Recorded in /entry/reduction/input: "config", "poni", "command", ...

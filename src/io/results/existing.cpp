@@ -1,13 +1,18 @@
 #include "io/results/existing.hpp"
 
+#include <algorithm>
+
+#include "base/checksum.hpp"
 #include "base/failure.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "io/results/damage.hpp"
+#include "io/results/earlier_rows.hpp"
 #include "io/results/folder.hpp"
 #include "io/results/identity.hpp"
 #include "io/results/lock.hpp"
 #include "io/results/nexus.hpp"
+#include "io/results/row_set.hpp"
 
 namespace ringfold::results {
 namespace {
@@ -18,6 +23,7 @@ using Action = Decision::Action;
 NamedTexts full_identity(const Description& description, std::span<const Column> columns) {
   NamedTexts identity = description.identity;
   for (const Column& column : columns) {
+    if (column.is_content()) continue;
     identity.emplace_back(
         "shape." + column.path,
         fmt::format("{} {}", extents_text(column.shape_with(description.rows)), name_of(column.type)));
@@ -30,24 +36,59 @@ std::string run_name(const StoredRun& run, const std::string& run_in_use) {
   return hex_text(identity_hash(run.identity, identity_hash({{run_in_use, ""}}, run.is_virtual() ? 1 : 0)));
 }
 
-StoredRun new_run(const std::string& path, const Found& found, const Description& description,
-                  WriteMode mode) {
-  StoredRun run;
-  run.target.folder = folder_of(path);
-  run.target.mode = mode;
-  run.target.rows = description.rows;
-  run.target.row_bytes = description.layout.row_bytes;
-  run.target.columns = columns_of(description);
-  run.identity = full_identity(description, run.target.columns);
-  run.target.run = run_name(run, found.run_in_use());
-  return run;
+/// Of all that a result takes from its inputs beside their frames.
+std::uint64_t hash_beside_rows(const Description& description) {
+  std::uint64_t hash = mix_hash(0, description.scan.zigzag);
+  const auto add = [&](const auto&... lists) {
+    ((hash = checksum(std::as_bytes(std::span(lists)), hash)), ...);
+  };
+  add(description.instrument_name, description.scan.shape, description.scan.cells);
+  for (const Axis& axis : description.scan.axes) add(axis.name, axis.units, axis.centres);
+  for (const Series& series : description.series) add(series.name, series.units, series.values);
+  return hash;
+}
+
+std::string mode_obstacle(const StoredRun& before, const StoredRun& now) {
+  if (before.is_virtual() == now.is_virtual()) return {};
+  return before.is_virtual() ? "it was begun with --write virtual" : "it was begun without --write virtual";
 }
 
 /// Returns what stands in the way of going on with an unfinished run, or nothing.
 std::string obstacle(const StoredRun& before, const StoredRun& now) {
   if (std::string changes = identity_changes(before.identity, now.identity); !changes.empty()) return changes;
-  if (before.is_virtual() == now.is_virtual()) return {};
-  return before.is_virtual() ? "it was begun with --write virtual" : "it was begun without --write virtual";
+  if (now.target.open_ended) return "an older ringfold began it, so finish it without --follow";
+  return mode_obstacle(before, now);
+}
+
+/// A run of the first release goes on as it began, without contents.
+void continue_run(const StoredRun& before, Target& target) {
+  target.run = before.target.run;
+  if (target.has_content() && !before.target.has_content()) target.columns.pop_back();
+}
+
+/// Subfiles stay with their run, unless rows must go from them that a finished result still shows.
+bool can_keep_subfiles(const Found& found, const Decision& decision, const std::string& run) {
+  if (run != found.run_in_use()) return run == found.unfinished_run;
+  const Target& published = found.published->target;
+  return decision.run.is_virtual() && runs_with_subfiles(published.folder).contains(run) &&
+         (found.counts.pending > 0 || !has_stale_rows(published, decision.contents, published.rows));
+}
+
+/// Like try_to_resume(), where the frames' contents decide.
+std::string try_to_carry(const std::string& path, const Found& found, Comparison comparison, bool overwrite,
+                         Decision& decision) {
+  if (!comparison.obstacle.empty()) return comparison.obstacle;
+  if (!comparison.changes.empty() && (!overwrite || comparison.kept == 0)) return comparison.changes;
+  if (comparison.may_be_whole && comparison.kept == decision.run.target.rows && find_damage(path).empty()) {
+    decision.action = Action::nothing;
+    return {};
+  }
+  decision.action = Action::carry;
+  decision.replaces = !comparison.changes.empty();
+  decision.contents = std::move(comparison.contents);
+  const std::string& run = found.unfinished_run.empty() ? found.published->target.run : found.unfinished_run;
+  if (can_keep_subfiles(found, decision, run)) decision.run.target.run = run;
+  return {};
 }
 
 /// Turns the decision to start into one to go on, or returns why it cannot.
@@ -56,7 +97,7 @@ std::string try_to_resume(const std::string& path, const Found& found, Decision&
   if (found.unfinished) {
     if (std::string why = obstacle(*found.unfinished, decision.run); !why.empty()) return why;
     const Target& stored = found.unfinished->target;
-    target.run = stored.run;
+    continue_run(*found.unfinished, target);
     target.status_offset = stored.status_offset;
     target.checksum_offset = stored.checksum_offset;
     for (std::size_t index = 0; index < target.columns.size(); ++index) {
@@ -70,7 +111,7 @@ std::string try_to_resume(const std::string& path, const Found& found, Decision&
   } else if (found.counts.pending > 0 &&
              (found.unfinished_run.empty() || found.unfinished_run == found.run_in_use())) {
     if (std::string why = obstacle(*found.published, decision.run); !why.empty()) return why;
-    target.run = found.published->target.run;
+    continue_run(*found.published, target);
     decision.action = Action::rebuild;
   } else if (!found.unfinished_run.empty()) {
     return "its record is damaged, and was made with other inputs or options";
@@ -82,7 +123,7 @@ std::string try_to_resume(const std::string& path, const Found& found, Decision&
     if (damage.empty()) return {};
     // Subfiles are checked row by row, so only the damaged rows of a virtual result are made again.
     if (!found.published->is_virtual() || !decision.run.is_virtual()) return damage;
-    target.run = found.published->target.run;
+    continue_run(*found.published, target);
   } else if (found.file_exists) {
     return "it is not a result of ringfold, or is damaged";
   }
@@ -136,16 +177,49 @@ Found look_at(const std::string& path) {
   return found;
 }
 
+StoredRun new_run(const std::string& path, const Found& found, const Description& description,
+                  const OpenOptions& options) {
+  StoredRun run;
+  run.target.folder = folder_of(path);
+  run.target.open_ended = options.open_ended;
+  run.target.mode =
+      options.open_ended && options.mode == WriteMode::collective ? WriteMode::subfiles : options.mode;
+  run.target.rows = description.rows;
+  run.target.row_bytes = description.layout.row_bytes;
+  run.target.columns = columns_of(description);
+  run.identity = full_identity(description, run.target.columns);
+  run.target.run = run_name(run, found.run_in_use());
+  run.arithmetic_version = description.arithmetic_version;
+  run.frames = description.record.frames;
+  run.rules = hash_text(description.record.rules);
+  run.beside = hash_text(hash_beside_rows(description));
+  return run;
+}
+
+std::string layout_obstacle(const StoredRun& before, const StoredRun& now, bool is_unfinished) {
+  if (before.rules != now.rules)
+    return "the frames' shape, their invalid values, or the range that a moving geometry spans, has changed";
+  const std::vector<Column>& columns = now.target.columns;
+  const auto is_same = [](const Column& a, const Column& b) { return a.path == b.path; };
+  if (!std::equal(columns.begin(), columns.end(), before.target.columns.begin(), before.target.columns.end(),
+                  is_same))
+    return "the order of the outputs has changed";
+  return is_unfinished ? mode_obstacle(before, now) : "";
+}
+
 Decision decide(const std::string& path, const Found& found, const Description& description,
                 const OpenOptions& options) {
   if (!options.resume && !options.overwrite)
     expect_vacant(path, found.file_exists, !found.unfinished_run.empty());
   expect_no_other_reader(path, found);
-  Decision decision{Action::start, new_run(path, found, description, options.mode)};
+  Decision decision{Action::start, new_run(path, found, description, options)};
   if (!options.resume) return decision;
-  const std::string why = try_to_resume(path, found, decision);
+  std::optional<Comparison> comparison = compare_rows(path, found, decision.run, description.record);
+  const std::string why = comparison
+                              ? try_to_carry(path, found, std::move(*comparison), options.overwrite, decision)
+                              : try_to_resume(path, found, decision);
   if (why.empty()) return decision;
-  if (options.overwrite) return {Action::start, new_run(path, found, description, options.mode)};
+  if (options.overwrite) return {Action::start, new_run(path, found, description, options)};
   throw Refused("cannot resume {}: {}. Go back to what it was begun with, or use --overwrite", path, why);
 }
 
@@ -166,14 +240,43 @@ void check_output_path(const std::string& path, const OpenOptions& options) {
     expect_vacant(path, file_exists(path), !unfinished_run(folder_of(path)).empty());
 }
 
+std::vector<Range> rows_to_compare(const std::string& path, const Description& description,
+                                   const OpenOptions& options, bool only_if_finished) {
+  if (!options.resume) return {};
+  const Found found = look_at(path);
+  const auto comparison =
+      compare_rows(path, found, new_run(path, found, description, options), description.record);
+  if (!comparison || (only_if_finished && !comparison->may_be_whole)) return {};
+  // Another input altogether shows in a few rows, so these are read first.
+  constexpr Index samples = 8;
+  const Index count = std::ssize(comparison->unread);
+  if (comparison->kept == 0 && comparison->changed >= samples) return {};
+  const bool is_first = description.record.contents.empty() && !description.record.shares_chunks;
+  const Index step = is_first && comparison->kept == 0 && count > 16 * samples ? count / samples : 1;
+  std::vector<Range> rows;
+  for (Index index = 0; index < count; index += step) append_row(rows, comparison->unread[index]);
+  return rows;
+}
+
+void note_stamps(const std::string& path, const Description& description, const OpenOptions& options) {
+  const Found found = look_at(path);
+  const auto comparison =
+      compare_rows(path, found, new_run(path, found, description, options), description.record);
+  if (comparison && comparison->may_be_whole && comparison->kept == description.rows)
+    store_stamps(path, comparison->contents, description.record.stamps);
+}
+
 OutputState check_output(const std::string& path, const Description& description,
                          const OpenOptions& options) {
   check_description(description);
   check_output_path(path, options);
   const Found found = look_at(path);
-  const Action action = decide(path, found, description, options).action;
-  if (action == Action::nothing) return OutputState::finished;
-  if (action != Action::start) return OutputState::unfinished;
+  const Decision decision = decide(path, found, description, options);
+  if (decision.action == Action::nothing) return OutputState::finished;
+  if (decision.action == Action::carry && !decision.replaces && found.unfinished_run.empty() &&
+      found.counts.pending == 0)
+    return OutputState::outgrown;
+  if (decision.action != Action::start && !decision.replaces) return OutputState::unfinished;
   return found.file_exists || !found.unfinished_run.empty() ? OutputState::changed : OutputState::absent;
 }
 

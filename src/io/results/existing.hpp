@@ -25,11 +25,21 @@ struct Decision {
     start,
     resume,
     rebuild,  ///< Resume, but lay the unfinished result out again: it is damaged or gone.
+    carry,    ///< Lay it out for the inputs as they are now, and keep the earlier rows that still hold.
     nothing,
   };
   Action action = Action::start;
   StoredRun run;
+  std::vector<std::uint64_t> contents{};  ///< To carry: those that a row must have.
+  bool replaces = false;                  ///< To carry: the input has changed, and not only grown.
 };
+
+/// The run that the job would start.
+StoredRun new_run(const std::string& path, const Found& found, const Description& description,
+                  const OpenOptions& options);
+
+/// What the identity leaves out, and keeps the rows of one run from another; or nothing.
+std::string layout_obstacle(const StoredRun& before, const StoredRun& now, bool is_unfinished);
 
 /// Throws Refused where the job may do none of these.
 Decision decide(const std::string& path, const Found& found, const Description& description,

@@ -96,7 +96,7 @@ std::string key_label(const std::string& key) {
       "poni orientation wavelength unit radial_range azimuth_range delta_dummy valid_range "
       "normalization_factor error_model percentile save_sums empty raw channel frames monitor sum_frames "
       "scan_shape zigzag copy op annulus center subtract subtract_scale baseline window fit strain average "
-      "translation rotation axis subtract_air",
+      "translation rotation axis subtract_air grid monitor_range",
       ' ');
   if (key.starts_with("file.")) return "input file " + key.substr(5);
   if (key == "chunks") return "the set of Zarr chunks";
@@ -135,6 +135,13 @@ std::string value_label(const std::string& key, const std::string& value) {
   if (value.starts_with('#')) return "contents " + value.substr(1);
   return value.empty() ? "empty" : value.size() > longest ? value.substr(0, longest) + "..." : value;
 }
+
+/// Whether the part of the key before its first dot is one of these.
+bool is_one_of(const std::string& key, std::initializer_list<std::string_view> stems) {
+  return std::count(stems.begin(), stems.end(), std::string_view(key).substr(0, key.find('.'))) > 0;
+}
+
+bool is_file_entry(const std::string& key) { return is_one_of(key, {"file", "files_after", "chunks"}); }
 
 /// A key may come more than once.
 std::map<std::string, std::string> by_key(const NamedTexts& identity) {
@@ -178,6 +185,24 @@ std::uint64_t identity_hash(const NamedTexts& identity, std::uint64_t seed) {
   for (const auto& [key, value] : identity)
     seed = checksum(std::as_bytes(std::span(value)), checksum(std::as_bytes(std::span(key)), seed));
   return seed;
+}
+
+NamedTexts file_entries(NamedTexts identity) {
+  std::erase_if(identity, [](const auto& entry) { return !is_file_entry(entry.first); });
+  return identity;
+}
+
+NamedTexts setting_entries(NamedTexts identity, bool is_resized) {
+  std::erase_if(identity, [&](const auto& entry) {
+    return is_file_entry(entry.first) || is_one_of(entry.first, {"datasets", "keep_order"}) ||
+           (is_resized && is_one_of(entry.first, {"frames", "sum_frames", "scan_shape", "zigzag"}));
+  });
+  for (auto& [key, value] : identity) {
+    if (is_one_of(key, {"monitor", "placements"}) || (is_resized && is_one_of(key, {"copy", "grid"})))
+      value = "given";
+    if (is_resized && is_one_of(key, {"shape"})) value.erase(0, value.find(' '));
+  }
+  return identity;
 }
 
 std::string identity_changes(const NamedTexts& before, const NamedTexts& now) {

@@ -17,4 +17,10 @@ std::uint64_t identity_hash(const NamedTexts& identity, std::uint64_t seed = 0);
 /// "nbpt_rad (--npt) was 1000 and is now 500; ...", or nothing where the two agree.
 std::string identity_changes(const NamedTexts& before, const NamedTexts& now);
 
+/// The entries that give the path, size and time of the inputs.
+NamedTexts file_entries(NamedTexts identity);
+/// Without all that a comparison of the frames' contents can settle. `is_resized` also leaves out what
+/// changes with the number of frames.
+NamedTexts setting_entries(NamedTexts identity, bool is_resized);
+
 }  // namespace ringfold::results

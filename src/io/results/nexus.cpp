@@ -178,7 +178,7 @@ void write_pattern(hid_t entry, const Description& description, std::size_t inde
   describe_data(data, pattern, {"."});
   h5::write_number(entry, "reduction/empty_bin_value", pattern.empty);
   std::vector<std::pair<std::string, Column>> columns;
-  for (std::size_t field = 0; field < target.columns.size(); ++field) {
+  for (std::size_t field = 0; field < description.layout.columns.size(); ++field) {
     if (description.layout.columns[field].output != static_cast<Index>(index)) continue;
     const auto& [name, column] =
         columns.emplace_back(description.layout.columns[field].name, target.columns[field]);
@@ -279,6 +279,7 @@ std::vector<Column> columns_of(const Description& description) {
     columns.push_back({fmt::format("/entry/{}{}{}", name, name.empty() ? "" : "/", path_of_field(field.name)),
                        field.type, field.shape, field.offset});
   }
+  if (!description.record.stamps.empty()) columns.push_back({content_path, PixelType::u64, {}});
   return columns;
 }
 
@@ -302,7 +303,7 @@ void lay_out_result(const std::string& path, const Description& description, Sto
       }
     }
     write_frames(entry, description);
-    write_stored_run(entry, run);
+    write_stored_run(entry, run, description.record.stamps);
     find_offsets(file, run.target);
   });
 }

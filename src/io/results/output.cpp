@@ -5,9 +5,10 @@
 #include <set>
 
 #include "io/results/disk_full.hpp"
-#include "io/results/existing.hpp"
+#include "io/results/earlier_rows.hpp"
 #include "io/results/folder.hpp"
 #include "io/results/grid.hpp"
+#include "io/results/identity.hpp"
 #include "io/results/lock.hpp"
 #include "io/results/nexus.hpp"
 #include "io/results/row_set.hpp"
@@ -36,7 +37,7 @@ struct Output::State {
   std::optional<Summary> summary;  ///< Once the result is whole.
   bool leave_no_trace = false;
   bool may_have_grid = true;
-  Index arithmetic_version = 1;
+  StoredRun described;  ///< As the unfinished result has it.
 
   std::vector<Part> parts;
   std::set<std::pair<std::string, Index>> checked_parts;
@@ -46,14 +47,65 @@ struct Output::State {
 
   bool is_virtual() const { return target.mode == WriteMode::virtual_dataset; }
 
-  void adopt(const Found& found, Target adopted) {
-    target = std::move(adopted);
+  void adopt(const Found& found, const StoredRun& run) {
+    described = run;
+    target = run.target;
     target.attempt = new_attempt();
     target.owner_host = host_name();
     run_in_use = found.run_in_use();
-    path_is_free = !found.file_exists || run_in_use == target.run;
-    done = safe = RowSet(target.rows);
+    // A finished virtual result shares its run with its extension, and stays until that is whole.
+    const auto is_same_work = [&] {
+      return !target.open_ended && identity_changes(found.published->identity, run.identity).empty();
+    };
+    path_is_free =
+        !found.file_exists || (run_in_use == target.run && (found.counts.pending > 0 || is_same_work()));
+    forget_parts();
     lock->note_state("running");
+  }
+
+  void forget_parts() {
+    parts.clear();
+    checked_parts.clear();
+    done = safe = RowSet(target.rows);
+  }
+
+  /// Every step leaves the earlier work as valid as it was, until the new record replaces the old.
+  void carry_rows(const Found& found, std::span<const std::uint64_t> contents) {
+    Target copies = target;
+    copies.attempt = new_attempt();
+    const Heartbeat heartbeat = [&] { lock->expect_held(); };
+    if (target.run != found.unfinished_run && target.run != run_in_use) {
+      clear_folder(target.folder, run_in_use);
+      return copy_rows(path, copies, contents, heartbeat);
+    }
+    drop_stale_rows(target, contents);
+    if (found.unfinished && !is_virtual()) copy_rows(target.unfinished_path(), copies, contents, heartbeat);
+  }
+
+  void open(const Description& description, const OpenOptions& options) {
+    using Action = Decision::Action;
+    if (!lock && may_need_lock(path, options.resume)) lock.emplace(path);
+    Found found = look_at(path);
+    Decision decision = decide(path, found, description, options);
+    if (decision.action != Action::nothing && !lock) {
+      lock.emplace(path);
+      found = look_at(path);
+      decision = decide(path, found, description, options);
+    }
+    if (decision.action == Action::nothing) return take_as_finished(found);
+
+    const bool starts = decision.action == Action::start;
+    const auto& earlier = found.unfinished ? found.unfinished : found.published;
+    if (!starts && earlier &&
+        (earlier->target.run == decision.run.target.run || decision.action == Action::carry))
+      decision.run.arithmetic_version = earlier->arithmetic_version;
+    adopt(found, decision.run);
+    if (starts) clear_folder(target.folder, run_in_use);
+    if (decision.action == Action::carry) carry_rows(found, decision.contents);
+    if (decision.action != Action::resume) lay_out(description);
+    if (!starts) list_parts();
+    if (target.mode == WriteMode::collective) take_space(starts);
+    leave_no_trace = starts && target.mode != WriteMode::collective;
   }
 
   void take_as_finished(const Found& found) {
@@ -61,18 +113,18 @@ struct Output::State {
     if (lock) clear_folder(folder_of(path), found.run_in_use());
   }
 
-  void lay_out(const Description& description, NamedTexts identity) {
+  void lay_out(const Description& description) {
     const std::string temporary = target.unfinished_path() + ".tmp";
     may_have_grid = !description.scan.cells.empty();
-    StoredRun run{target, std::move(identity), arithmetic_version};
+    described.target = target;
     try {
-      lay_out_result(temporary, description, run);
+      lay_out_result(temporary, description, described);
       rename_file(temporary, target.unfinished_path());
     } catch (const Error&) {
       remove_file(temporary);
       throw;
     }
-    target = std::move(run.target);
+    target = described.target;
   }
 
   /// MPI-IO may hide a full disk, or hang on one, so find out before it starts.
@@ -155,33 +207,9 @@ struct Output::State {
 
 Output::Output(const std::string& path, const Description& description, const OpenOptions& options)
     : state_(std::make_unique<State>()) {
-  using Action = Decision::Action;
-  State& state = *state_;
-  state.path = path;
-  check_description(description);
+  state_->path = path;
   check_output_path(path, options);
-  with_space_advice([&] {
-    if (may_need_lock(path, options.resume)) state.lock.emplace(path);
-    Found found = look_at(path);
-    Decision decision = decide(path, found, description, options);
-    if (decision.action != Action::nothing && !state.lock) {
-      state.lock.emplace(path);
-      found = look_at(path);
-      decision = decide(path, found, description, options);
-    }
-    if (decision.action == Action::nothing) return state.take_as_finished(found);
-
-    state.adopt(found, decision.run.target);
-    const auto& earlier = decision.action == Action::resume ? found.unfinished : found.published;
-    const bool goes_on =
-        decision.action != Action::start && earlier && earlier->target.run == state.target.run;
-    state.arithmetic_version = goes_on ? earlier->arithmetic_version : description.arithmetic_version;
-    if (decision.action == Action::start) clear_folder(state.target.folder, state.run_in_use);
-    if (decision.action != Action::resume) state.lay_out(description, std::move(decision.run.identity));
-    if (decision.action != Action::start) state.list_parts();
-    if (options.mode == WriteMode::collective) state.take_space(decision.action == Action::start);
-    state.leave_no_trace = decision.action == Action::start && options.mode != WriteMode::collective;
-  });
+  reopen(description, options);
 }
 
 Output::Output(const std::string& path) : state_(std::make_unique<State>()) {
@@ -193,7 +221,12 @@ Output::Output(const std::string& path) : state_(std::make_unique<State>()) {
   if (may_need_lock(path, true)) state.lock.emplace(path);
   const Found found = look_at(path);
   if (found.unfinished) {
-    state.adopt(found, found.unfinished->target);
+    if (found.unfinished->target.open_ended)
+      throw Failed(
+          "{} was following its input, and has not seen the end; run the integrate command again with "
+          "--resume",
+          path);
+    state.adopt(found, *found.unfinished);
     state.list_parts();
   } else if (found.published && found.unfinished_run.empty() && found.counts.pending == 0) {
     state.take_as_finished(found);
@@ -219,7 +252,7 @@ Output::~Output() {
 
 bool Output::finished() const { return state_->summary.has_value(); }
 Summary Output::summary() const { return state_->summary.value_or(Summary{}); }
-Index Output::arithmetic_version() const { return state_->arithmetic_version; }
+Index Output::arithmetic_version() const { return state_->described.arithmetic_version; }
 const Target& Output::target() const { return state_->target; }
 std::vector<Part> Output::parts() const { return state_->parts; }
 void Output::add_checked(const Part& part, std::span<const Range> rows) { state_->add_checked(part, rows); }
@@ -227,6 +260,29 @@ void Output::add_checked(const Part& part, std::span<const Range> rows) { state_
 std::vector<Range> Output::rows_left() {
   state_->check_remaining_parts(true);
   return state_->done.missing();
+}
+
+void Output::grow(const Description& description, bool is_last) {
+  State& state = *state_;
+  check_description(description);
+  StoredRun run = new_run(state.path, {}, description, {.mode = state.target.mode, .open_ended = !is_last});
+  std::string why =
+      identity_changes(setting_entries(state.described.identity, true), setting_entries(run.identity, true));
+  if (why.empty()) why = layout_obstacle(state.described, run, true);
+  if (!why.empty()) throw Failed("cannot go on with {}: {}", state.path, why);
+  state.lock->expect_held();
+  run.arithmetic_version = state.described.arithmetic_version;
+  state.target.rows = run.target.rows;
+  state.target.open_ended = run.target.open_ended;
+  state.described = std::move(run);
+  with_space_advice([&] { state.lay_out(description); });
+  state.forget_parts();
+  state.list_parts();
+}
+
+void Output::reopen(const Description& description, const OpenOptions& options) {
+  check_description(description);
+  with_space_advice([&] { state_->open(description, options); });
 }
 
 void Output::note_progress(Index rows_done_in_this_job) {
@@ -240,7 +296,7 @@ void Output::suspend(const std::string& error) noexcept {
   if (!state.lock || finished() || !state.lock->is_held()) return;
   state.leave_no_trace = false;
   state.lock->note_state(error.empty() ? "stopped" : "failed", error);
-  if (!state.is_virtual() || !state.path_is_free) return;
+  if (!state.is_virtual() || !state.path_is_free || state.target.open_ended) return;
   try {
     // Only a subfile that has been checked, or that this job wrote, has flags that can be trusted.
     std::vector<std::string> subfiles = list_subfiles(state.target, false);

@@ -1,4 +1,4 @@
-// The life of one result on disk, as seen by the one rank that owns it. docs/recovery.md has the protocol.
+// The life of one result on disk, as seen by the one rank that owns it. docs/writing.md has the protocol.
 //
 //   owner                                   any rank
 //   Output output(path, description, ...)
@@ -19,6 +19,9 @@ struct OpenOptions {
   WriteMode mode = WriteMode::subfiles;
   bool resume = false;
   bool overwrite = false;  ///< With `resume`: start over only where the options have changed.
+  /// The description holds the rows that are known so far, and Output::grow() brings more. The run is then
+  /// never found finished, and all its rows lie in subfiles.
+  bool open_ended = false;
 };
 
 /// A piece of earlier work to be checked: a subfile, or some rows of the unfinished result.
@@ -66,6 +69,12 @@ class Output {
   /// Sorted. Reads and checks the parts that nobody else has. Rows that were skipped are tried again.
   std::vector<Range> rows_left();
 
+  /// Gives an open-ended run another description. The caller vouches that the rows so far still hold. Throws
+  /// Failed where a setting differs. After the last, the run is an ordinary one.
+  void grow(const Description& description, bool is_last = false);
+  /// Does what the constructor does, under the lock that is held. The writers must be closed.
+  void reopen(const Description& description, const OpenOptions& options);
+
   /// For `status`. Call it as often as you like. Throws once another job has taken the output over.
   void note_progress(Index rows_done_in_this_job);
   /// Ends a job that was stopped, or that failed with `error`, as resumable. Never throws.
@@ -88,12 +97,22 @@ enum class OutputState {
   absent,
   unfinished,  ///< Would be resumed.
   finished,
-  changed,  ///< Would be replaced.
+  changed,   ///< Would be replaced, but for any rows that still hold.
+  outgrown,  ///< It was finished, and would gain rows or other motors.
 };
 
 /// Throws what Output's constructor would refuse, and writes nothing. With both `resume` and `overwrite`, it
 /// tells how the output stands.
 OutputState check_output(const std::string& path, const Description& description, const OpenOptions& options);
+
+/// The earlier rows whose frames must be read, to fill in `description.record.contents`, before the output is
+/// opened or checked. Ask again until there are none. `only_if_finished` is for a caller who only wants to
+/// know whether any work is left.
+std::vector<Range> rows_to_compare(const std::string& path, const Description& description,
+                                   const OpenOptions& options, bool only_if_finished = false);
+/// Where those contents show that the result is finished, records in it where its frames lie now, so that
+/// they need not be read again.
+void note_stamps(const std::string& path, const Description& description, const OpenOptions& options);
 
 /// Refuses an output that plainly cannot be used, before any time is spent on setting up.
 void check_output_path(const std::string& path, const OpenOptions& options);

@@ -126,7 +126,7 @@ void Result::open_patterns(const std::string& name) {
   pattern_.name = pick_output(path_, outputs_, name);
   entry_ = entry_of(pattern_.name);
   for (const Column& column : run.target.columns) {
-    if (owner_of(column, outputs_) != pattern_.name) continue;
+    if (column.is_content() || owner_of(column, outputs_) != pattern_.name) continue;
     (directory_of(column.path) == entry_ + "/data" ? columns_ : quantities_).push_back(column);
   }
   if (columns_.empty()) throw Refused("{} has lost its intensities", path_);

@@ -17,8 +17,7 @@ std::uint64_t seed_of(RowLabel label) {
 
 std::uint64_t row_checksum(const Target& target, RowLabel label, ByteView row) {
   std::uint64_t sum = seed_of(label);
-  for (const Column& column : target.columns)
-    sum = checksum(row.subspan(column.row_offset, column.bytes()), sum);
+  for (const Column& column : target.columns) sum = checksum(entry_of(column, label, row), sum);
   return sum;
 }
 

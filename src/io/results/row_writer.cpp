@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/limits.hpp"
 #include "io/results/disk_full.hpp"
 #include "io/results/folder.hpp"
 #include "io/results/subfile.hpp"
@@ -20,9 +21,17 @@ Index slots_per_subfile(const Target& target, int ranks) {
   return std::max<Index>(1, std::min(std::clamp(share, fewest, most), target.rows));
 }
 
+/// Where the number of rows is not known, the subfiles start small, and each is twice the one before.
+Index slots_without_end(const Target& target, Index files_made) {
+  const Index first = std::clamp<Index>((Index{4} << 20) / target.row_bytes, 1, 1024);
+  const Index most = std::clamp<Index>((Index{1} << 30) / target.row_bytes, 1, Index{1} << 18);
+  return std::min(first << std::min<Index>(files_made, 18), most);
+}
+
 Bytes row_of_nan(const Target& target) {
   Bytes row(target.row_bytes);
   for (const Column& column : target.columns) {
+    if (column.is_content()) continue;
     // Rows start at a multiple of 8, and so does each column.
     std::byte* first = row.data() + column.row_offset;
     const Index count = column.elements();
@@ -50,8 +59,10 @@ struct RowWriter::State {
     const bool is_skipped = labels.front().status != RowStatus::good;
     std::optional<Subfile>& subfile = is_skipped ? skipped : good;
     while (!labels.empty()) {
-      if (!subfile)
+      if (!subfile) {
+        if (target.open_ended) slots = slots_without_end(target, files_made);
         subfile = Subfile::create(target, subfile_name(target, rank, files_made++, is_skipped), slots);
+      }
       const Index count = std::min(std::ssize(labels), subfile->free_slots());
       subfile->append(labels.first(count), rows);
       labels = labels.subspan(count);
@@ -67,6 +78,7 @@ struct RowWriter::State {
 
 RowWriter::RowWriter(Target target, int rank, int ranks) {
   const Index slots = slots_per_subfile(target, ranks);
+  if (target.open_ended) target.rows = limits::frames;
   state_ = std::make_unique<State>(State{std::move(target), rank, slots});
 }
 RowWriter::RowWriter(RowWriter&&) noexcept = default;

@@ -10,7 +10,14 @@ namespace ringfold::results {
 struct RowLabel {
   Index row = 0;
   RowStatus status = RowStatus::good;
+  std::uint64_t content = 0;  ///< The sum of a hash for each of its frames; see content_path.
 };
+
+/// What a row stores in one column.
+inline ByteView entry_of(const Column& column, const RowLabel& label, ByteView row) {
+  return column.is_content() ? std::as_bytes(std::span(&label.content, 1))
+                             : row.subspan(column.row_offset, column.bytes());
+}
 
 /// Nothing is buffered: a row survives a kill as soon as write() returns. A rank without rows makes no file.
 class RowWriter {

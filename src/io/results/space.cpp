@@ -46,7 +46,9 @@ void check_space(const std::string& path, const Description& description, WriteM
   // A small result is on the disk twice at its end. Of a large one, only the subfiles that are being merged
   // are.
   const Index copied = mode != WriteMode::subfiles ? 0 : target.is_small() ? whole : whole / 8;
-  const Index needed = whole + (target.is_small() ? copied : 0) - bytes_in_hand(parts, state);
+  const bool keeps_subfiles = state == OutputState::outgrown && mode == WriteMode::virtual_dataset;
+  const Index needed = whole + (target.is_small() ? copied : 0) -
+                       bytes_in_hand(parts, keeps_subfiles ? OutputState::unfinished : state);
   if (needed > *free) {
     throw Refused(
         "not enough space for {}: it needs {}{}, and {} is free; free another {}, choose another folder, or "

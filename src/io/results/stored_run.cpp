@@ -28,6 +28,35 @@ Column read_column(hid_t file, const std::string& path, Index rows) {
   return column;
 }
 
+void read_record(hid_t group, StoredRun& run) {
+  if (!h5::number_attribute(group, "content_version")) return;
+  run.target.columns.push_back({content_path, PixelType::u64, {}});
+  run.target.open_ended = h5::number_attribute(group, "open_ended").has_value();
+  const double frames = h5::number_attribute(group, "frames").value_or(0);
+  const std::vector<Index> shape{run.target.rows};
+  if (!(frames >= 1 && frames <= limits::frames) || h5::shape_of(h5::open(group, content_path)) != shape ||
+      h5::shape_of(h5::open(group, stamp_path)) != shape)
+    throw CorruptData("the run is damaged");
+  run.frames = static_cast<Index>(frames);
+  run.rules = h5::string_attribute(group, "rules").value_or("");
+  run.beside = h5::string_attribute(group, "beside").value_or("");
+}
+
+void write_record(hid_t group, const StoredRun& run, std::span<const std::uint64_t> stamps) {
+  h5::set_integer(group, "content_version", content_version);
+  if (run.target.open_ended) h5::set_integer(group, "open_ended", 1);
+  h5::set_integer(group, "frames", run.frames);
+  h5::set_string(group, "rules", run.rules);
+  h5::set_string(group, "beside", run.beside);
+  const std::vector<Index> shape{run.target.rows};
+  h5::write_array(group, stamp_path, PixelType::u64, shape, std::as_bytes(stamps));
+  if (run.is_virtual()) {
+    h5::VirtualDataset(PixelType::u64, shape, 0).create(group, content_path);
+  } else {
+    h5::reserve(group, content_path, PixelType::u64, shape);
+  }
+}
+
 StoredRun read_run(hid_t file) {
   const h5::Handle group = h5::open(file, group_path);
   StoredRun run;
@@ -47,13 +76,14 @@ StoredRun read_run(hid_t file) {
   const double arithmetic = h5::number_attribute(group, "arithmetic_version").value_or(1);
   if (!(arithmetic >= 1 && arithmetic < 1e9)) throw CorruptData("the run is damaged");
   run.arithmetic_version = static_cast<Index>(arithmetic);
+  read_record(group, run);
   find_offsets(file, target);
   return run;
 }
 
 }  // namespace
 
-void write_stored_run(hid_t entry, const StoredRun& run) {
+void write_stored_run(hid_t entry, const StoredRun& run, std::span<const std::uint64_t> stamps) {
   const h5::Handle group = h5::create_group(entry, group_path, "NXcollection");
   h5::set_integer(group, "format_version", format_version);
   h5::set_integer(group, "arithmetic_version", run.arithmetic_version);
@@ -61,10 +91,13 @@ void write_stored_run(hid_t entry, const StoredRun& run) {
   h5::set_string(group, "storage", run.is_virtual() ? "virtual" : "contiguous");
   std::vector<std::string> paths;
   paths.reserve(run.target.columns.size());
-  for (const Column& column : run.target.columns) paths.push_back(column.path);
+  for (const Column& column : run.target.columns) {
+    if (!column.is_content()) paths.push_back(column.path);
+  }
   h5::write_strings(group, "columns", paths);
   write_identity(group, run.identity);
   if (!run.is_virtual()) h5::reserve(group, checksum_path, PixelType::u64, std::array{run.target.rows});
+  if (run.target.has_content()) write_record(group, run, stamps);
 }
 
 void find_offsets(hid_t file, Target& target) {
@@ -81,7 +114,8 @@ void find_offsets(hid_t file, Target& target) {
 void check_format_version(hid_t file) {
   const h5::Handle group = h5::try_open(file, group_path);
   const double version = group.valid() ? h5::number_attribute(group, "format_version").value_or(0) : 0;
-  if (group.valid() && h5::number_attribute(group, "identity_version") > identity_version)
+  if (group.valid() && (h5::number_attribute(group, "identity_version") > identity_version ||
+                        h5::number_attribute(group, "content_version") > content_version))
     throw Refused("{} was written by a newer ringfold; use that one", h5::file_of(file));
   if (version > format_version)
     throw Refused("{} has format version {:g}, and this ringfold reads up to {}; use a newer ringfold",
@@ -121,6 +155,13 @@ std::vector<RowStatus> read_statuses(hid_t file) {
   h5::read_box(dataset, std::array<Index, 1>{}, shape, PixelType::u8,
                std::as_writable_bytes(std::span(statuses)));
   return statuses;
+}
+
+std::vector<std::uint64_t> read_hashes(hid_t file, const std::string& path, Index rows) {
+  std::vector<std::uint64_t> hashes(rows);
+  h5::read_box(h5::open(file, path), std::array<Index, 1>{}, std::array{rows}, PixelType::u64,
+               std::as_writable_bytes(std::span(hashes)));
+  return hashes;
 }
 
 StatusCounts count_statuses(const std::string& result) {

@@ -9,16 +9,24 @@ namespace ringfold::results {
 
 inline constexpr const char* status_path = "/entry/frames/status";
 inline constexpr const char* checksum_path = "/entry/ringfold/checksum";
+inline constexpr const char* stamp_path = "/entry/ringfold/stamp";
+
+/// Of the contents and the stamps. Raise it when either is computed in another way.
+inline constexpr Index content_version = 1;
 
 struct StoredRun {
   Target target;  ///< Without folder and attempt. The mode is virtual_dataset or else subfiles.
   NamedTexts identity;
   Index arithmetic_version = 1;  ///< With which the run began. The first release did not record it.
+  // Only where the target has contents.
+  Index frames = 0;      ///< As in InputRecord.
+  std::string rules{};   ///< Likewise.
+  std::string beside{};  ///< A hash of the motors, counters and scan that are stored beside the rows.
 
   bool is_virtual() const { return target.mode == WriteMode::virtual_dataset; }
 };
 
-void write_stored_run(hid_t entry, const StoredRun& run);
+void write_stored_run(hid_t entry, const StoredRun& run, std::span<const std::uint64_t> stamps);
 /// Fills in where the rows, statuses and checksums lie in a file that has been laid out.
 void find_offsets(hid_t file, Target& target);
 
@@ -28,6 +36,8 @@ std::optional<StoredRun> read_stored_run(const std::string& path);
 void check_format_version(hid_t file);
 
 std::vector<RowStatus> read_statuses(hid_t file);
+/// The checksums, the contents or the stamps.
+std::vector<std::uint64_t> read_hashes(hid_t file, const std::string& path, Index rows);
 
 struct StatusCounts {
   Index good = 0;

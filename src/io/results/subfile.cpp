@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/checksum.hpp"
+#include "base/limits.hpp"
 #include "io/h5/write.hpp"
 
 namespace ringfold::results {
@@ -22,6 +23,9 @@ enum Word : std::size_t {
 };
 constexpr Index magic_value = 0x646c6f66676e6972;  // "ringfold"
 
+/// The second version has the column of contents, and any number of slots.
+Index version_of(const Target& target) { return target.has_content() ? 2 : 1; }
+
 Index header_bytes(const Target& target) {
   return 8 * static_cast<Index>(word_count + target.columns.size());
 }
@@ -37,7 +41,7 @@ SubfileLayout lay_out(const Target& target, const std::string& path, Index slots
   layout.slots = slots;
   const auto user_block = std::bit_ceil<std::uint64_t>(std::max<Index>(4096, header_bytes(target)));
   auto fill = [&](hid_t file) {
-    h5::set_integer(file, "format_version", format_version);
+    h5::set_integer(file, "format_version", version_of(target));
     const h5::Handle records =
         h5::reserve(file, subfile_records_path, PixelType::u64, std::array{slots, Record::words});
     h5::set_strings(records, "columns", {"success", "row", "status", "checksum"});
@@ -65,8 +69,8 @@ bool makes_sense(const Record& record, const Target& target) {
 std::string subfile_column_path(std::size_t column) { return fmt::format("/columns/{}", column); }
 
 Bytes encode_subfile_header(const Target& target, const SubfileLayout& layout) {
-  std::vector<Index> words{magic_value,       format_version, 0,
-                           layout.file_bytes, layout.slots,   layout.records_offset};
+  std::vector<Index> words{magic_value,       version_of(target), 0,
+                           layout.file_bytes, layout.slots,       layout.records_offset};
   words.insert(words.end(), layout.column_offsets.begin(), layout.column_offsets.end());
   words[header_checksum] = checksum_of(target, words);
   const ByteView bytes = std::as_bytes(std::span(words));
@@ -79,7 +83,7 @@ std::optional<SubfileLayout> decode_subfile_header(const Target& target, ByteVie
   std::vector<Index> words(header_bytes(target) / 8);
   std::memcpy(words.data(), header.data(), header_bytes(target));
   // A run's subfiles have the version of its unfinished result, which has been checked: any other is damage.
-  if (words[magic] != magic_value || words[version] != format_version) return std::nullopt;
+  if (words[magic] != magic_value || words[version] != version_of(target)) return std::nullopt;
   if (words[header_checksum] != checksum_of(target, words)) return std::nullopt;
 
   SubfileLayout layout{words[file_bytes], words[slot_count], words[records_offset],
@@ -88,7 +92,8 @@ std::optional<SubfileLayout> decode_subfile_header(const Target& target, ByteVie
     return offset >= 0 && offset <= layout.file_bytes &&
            layout.slots <= (layout.file_bytes - offset) / slot_bytes;
   };
-  if (layout.file_bytes > actual_bytes || layout.slots < 1 || layout.slots > target.rows) return std::nullopt;
+  if (layout.file_bytes > actual_bytes || layout.slots < 1 || layout.slots > limits::frames)
+    return std::nullopt;
   if (!fits(layout.records_offset, sizeof(Record))) return std::nullopt;
   for (std::size_t column = 0; column < target.columns.size(); ++column) {
     if (!fits(layout.column_offsets[column], target.columns[column].bytes())) return std::nullopt;
@@ -136,12 +141,11 @@ void Subfile::append(std::span<const RowLabel> labels, ByteView rows) {
   for (std::size_t index = 0; index < target_->columns.size(); ++index) {
     const Column& column = target_->columns[index];
     pieces.clear();
-    if (column.bytes() == row_bytes) {
+    if (!column.is_content() && column.bytes() == row_bytes) {
       pieces.push_back(rows.first(labels.size() * row_bytes));
     } else {
-      for (Index row = 0; row < std::ssize(labels); ++row) {
-        pieces.push_back(rows.subspan(row * row_bytes + column.row_offset, column.bytes()));
-      }
+      for (Index row = 0; row < std::ssize(labels); ++row)
+        pieces.push_back(entry_of(column, labels[row], rows.subspan(row * row_bytes, row_bytes)));
     }
     file_.write(layout_.column_offsets[index] + used_ * column.bytes(), pieces);
   }
@@ -157,6 +161,11 @@ std::vector<Record> Subfile::records() const {
   }
   while (!records.empty() && records.back().flag != Record::success) records.pop_back();
   return records;
+}
+
+void Subfile::read(std::size_t column, Range slots, std::span<std::byte> into) const {
+  const Index width = target_->columns[column].bytes();
+  file_.read(layout_.column_offsets[column] + slots.begin * width, into.first(slots.size() * width));
 }
 
 std::vector<Index> Subfile::visit_sound_rows(const Visit& visit) const {

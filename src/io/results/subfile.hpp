@@ -56,6 +56,8 @@ class Subfile {
 
   /// One for each slot up to the last that is in use. A record that makes no sense has its flag cleared.
   std::vector<Record> records() const;
+  /// One column of these slots, unchecked.
+  void read(std::size_t column, Range slots, std::span<std::byte> into) const;
 
   /// Gets rows whose flag and checksum hold; they are the block's rows from `first_index` on.
   using Visit = std::function<void(std::span<const Record>, const RowBlock&, Index first_index)>;

@@ -132,7 +132,8 @@ void map_column(hid_t file, const Target& target, std::size_t index, const Place
     if (const auto text = h5::string_attribute(h5::open(file, column.path), name))
       labels.emplace_back(name, *text);
   }
-  const h5::Handle view = replace_by_view(file, column, target.rows, std::nan(""), placement.stretches, map);
+  const double fill = column.is_content() ? 0 : std::nan("");
+  const h5::Handle view = replace_by_view(file, column, target.rows, fill, placement.stretches, map);
   for (const auto& [name, text] : labels) h5::set_string(view, name, text);
 }
 

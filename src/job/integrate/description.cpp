@@ -5,6 +5,7 @@
 #include "io/config/record.hpp"
 #include "job/integrate/movement.hpp"
 #include "job/integrate/prepare.hpp"
+#include "job/pass/contents.hpp"
 #include "job/pass/motion.hpp"
 #include "job/pass/scan.hpp"
 
@@ -62,6 +63,7 @@ results::Description describe_result(const Integration& job, const Inputs& input
   result.identity = resolved.identity + identity_of(inputs, job.input) + scan.identity;
   describe_movement(inputs, resolved, result, notices);
   warn_of_unheeded_motors(job.input.motion, inputs, notices);
+  result.record = record_of(inputs, resolved, result.identity);
   return result;
 }
 

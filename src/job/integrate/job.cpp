@@ -4,6 +4,7 @@
 #include "io/results/status.hpp"
 #include "io/results/takeover.hpp"
 #include "job/integrate/row_integrator.hpp"
+#include "job/pass/contents.hpp"
 #include "job/pass/opening.hpp"
 #include "job/pass/stack_source.hpp"
 #include "job/pass/suspect_pixels.hpp"
@@ -40,10 +41,14 @@ Report run_job(Team& team, const Integration& job, MatrixCache& cache, const Obs
     });
   });
   PreparedJob prepared = open_job(team, job, cache, observer);
-  // The output is opened only after the matrix is built, so that a matrix which is refused leaves no trace.
-  const bool is_finished = team.from_root([&] {
+  team.from_root([&] {
     results::check_destination(prepared.destination);
     check_report_path(job.output.report, prepared.destination);
+  });
+  read_contents(team, job.output.path, options, prepared.description, prepared.inputs, prepared.outline.read,
+                observer, job.dry_run ? ContentCheck::dry_run : ContentCheck::all);
+  // The output is opened only after the matrix is built, so that a matrix which is refused leaves no trace.
+  const bool is_finished = team.from_root([&] {
     report.output = job.output.path;
     report.rows = prepared.inputs.rows();
     report.frames = prepared.inputs.frames_in({0, report.rows});
@@ -67,7 +72,9 @@ Report run_job(Team& team, const Integration& job, MatrixCache& cache, const Obs
                     .work = prepared.work,
                     .sums_bytes = prepared.sums_bytes};
   };
-  const auto source = [&] { return std::make_unique<StackSource>(prepared.inputs, prepared.outline.read); };
+  const auto source = [&] {
+    return std::make_unique<StackSource>(prepared.inputs, prepared.outline.read, io::Hashing::along);
+  };
   const auto consumer = [&] {
     if (!prepared.matrix->built())
       throw Failed("{} changed while the job was starting; run it again", report.output);
@@ -78,9 +85,15 @@ Report run_job(Team& team, const Integration& job, MatrixCache& cache, const Obs
   return report;
 }
 
-JobStatus job_status(const Integration& job, MatrixCache& cache) {
+JobStatus job_status(Team& team, const Integration& job, MatrixCache& cache, bool only_if_done,
+                     const Observer& observer) {
   using State = JobStatus::State;
-  const PreparedJob prepared = read_job(job, cache, {});
+  PreparedJob prepared;
+  const double timeout = std::exchange(team.timeout, job.output.stall_timeout);
+  const auto failure =
+      attempt([&] { while_opening(team, job.input.paths, [&] { prepared = read_job(job, cache, {}); }); });
+  team.timeout = timeout;
+  if (failure) failure->raise();
   const Inputs& inputs = prepared.inputs;
   results::check_destination(prepared.destination);
   JobStatus found{.frames = inputs.frames_in({0, inputs.rows()}),
@@ -88,15 +101,22 @@ JobStatus job_status(const Integration& job, MatrixCache& cache) {
                   .matrix_key = cache.key};
   results::RunStatus status;
   const bool has_run = !attempt([&] { status = results::run_status(job.output.path); });
+  if (Team alone; has_run && !status.is_alive()) {
+    read_contents(alone, job.output.path, {.mode = job.output.mode, .resume = true}, prepared.description,
+                  prepared.inputs, prepared.outline.read, observer,
+                  only_if_done ? ContentCheck::if_finished : ContentCheck::all);
+  }
   const auto check = [&](bool overwrite) {
     return results::check_output(job.output.path, prepared.description,
                                  {.mode = job.output.mode, .resume = true, .overwrite = overwrite});
   };
-  constexpr std::array states{State::missing, State::partial, State::done, State::changed};
+  constexpr std::array states{State::missing, State::partial, State::done, State::changed, State::changed};
   found.state =
       has_run && status.is_alive() ? State::running : states.at(static_cast<std::size_t>(check(true)));
   if (found.state == State::changed) {
-    found.detail = attempt([&] { check(false); }).value_or(Failure{}).message;
+    const auto refusal = attempt([&] { check(false); });
+    found.detail =
+        refusal ? refusal->message : "the input has more frames or other motors now; its rows are kept";
   } else if (has_run) {
     found.frames_done = inputs.frames_in({0, std::min(status.done, inputs.rows())});
     found.frames_skipped = status.skipped;

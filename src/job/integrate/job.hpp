@@ -46,7 +46,10 @@ struct JobStatus {
   void fields(auto& visit) { visit(state, frames, frames_done, frames_skipped, pixels, matrix_key, detail); }
 };
 
-/// How the job's output stands. Local; builds no matrix and writes nothing. Throws what the job would refuse.
-JobStatus job_status(const Integration& job, MatrixCache& cache);
+/// How the job's output stands. Not collective, and builds no matrix. Throws what the job would refuse. Where
+/// the input files are not as they were, it reads their frames: with `only_if_done`, only if no work may be
+/// left.
+JobStatus job_status(Team& team, const Integration& job, MatrixCache& cache, bool only_if_done,
+                     const Observer& observer);
 
 }  // namespace ringfold::job

@@ -1,5 +1,6 @@
 #include "job/pass/inputs.hpp"
 
+#include <bit>
 #include <cmath>
 
 #include "base/checksum.hpp"
@@ -100,6 +101,15 @@ config::FrameSource DetectorInput::source() const {
   source.metadata.loose_shape.clear();
   source.metadata.zigzag = false;
   return source;
+}
+
+std::uint64_t DetectorInput::use_of(Index place) const {
+  std::uint64_t hash = mix_hash(0, place);
+  if (!placements.empty()) {
+    for (const double number : placements[place].numbers())
+      hash = mix_hash(hash, std::bit_cast<std::uint64_t>(number));
+  }
+  return monitor.empty() ? hash : mix_hash(hash, std::bit_cast<std::uint64_t>(monitor[place]));
 }
 
 RowOrder Inputs::order(std::span<const Range> rows, Index max_group) const {

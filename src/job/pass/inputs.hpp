@@ -18,6 +18,8 @@ struct DetectorInput {
 
   const io::Selection& selected() const { return stack.info().selected; }
   config::FrameSource source() const;
+  /// A hash of all that decides, beside its pixels, what the selected frame at this place adds to its row.
+  std::uint64_t use_of(Index place) const;
 };
 
 struct Inputs {

@@ -21,8 +21,10 @@ struct RowTask {
     std::vector<double> monitor{};
     std::vector<geometry::Placement> placements{};
     std::optional<Interval> monitor_range{};
+    /// For each frame, a hash of how it is used; empty where the rows get no content.
+    std::vector<std::uint64_t> uses{};
 
-    void fields(auto& visit) { visit(frames, row_of, monitor, placements, monitor_range); }
+    void fields(auto& visit) { visit(frames, row_of, monitor, placements, monitor_range, uses); }
   };
   std::vector<Index> rows;
   std::vector<Part> parts{};
@@ -59,6 +61,8 @@ class Source {
   virtual void announce(ByteView frames) = 0;
   /// The oldest part's next frames. An empty batch ends each part.
   virtual io::Batch next() = 0;
+  /// Of a frame of the batch that was just consumed, for a part that has `uses`.
+  virtual std::uint64_t content(Index /*frame_in_batch*/) { return 0; }
   /// After a batch was consumed, and before its rows count. Throws if its frames cannot be trusted.
   virtual void confirm(const io::Batch& /*batch*/) {}
   virtual void close() {}

@@ -9,6 +9,7 @@ namespace {
 Index places_for(Index blocks) { return static_cast<Index>(std::bit_ceil(static_cast<std::size_t>(blocks))); }
 
 void add_to(BlockSum& earlier, const BlockSum& later) {
+  earlier.label.content += later.label.content;
   if (earlier.label.status == results::RowStatus::good) earlier.label.status = later.label.status;
   if (earlier.label.status != results::RowStatus::good) earlier.sums = Sums();
   if (earlier.sums.size() > later.sums.size()) throw Failed("internal error: a good block has no sums");

@@ -38,7 +38,9 @@ struct BlockSum {
   Index first = 0;      ///< Among those places; a multiple of `count`.
   Index count = 1;      ///< A power of two.
 
-  void fields(auto& visit) { visit(label.row, label.status, sums, blocks, detectors, first, count); }
+  void fields(auto& visit) {
+    visit(label.row, label.status, label.content, sums, blocks, detectors, first, count);
+  }
 };
 
 /// One block, with no frames yet.

@@ -1,5 +1,6 @@
 #include "job/pass/row_maker.hpp"
 
+#include "base/checksum.hpp"
 #include "base/stopwatch.hpp"
 
 namespace ringfold::job {
@@ -138,6 +139,9 @@ void RowMaker::add(const Step& step, const Heartbeat& heartbeat) {
   for (Index i = 0; i < std::ssize(batch.frames) && !part.placements.empty(); ++i)
     uses_[i].placement = &part.placements[step.first_frame + i];
   consumer_.add(step.detector, batch.frames, uses_, heartbeat);
+  for (Index i = 0; i < std::ssize(batch.frames) && !part.uses.empty(); ++i)
+    labels_[uses_[i].row].content +=
+        mix_hash(source_.content(i), step.detector, part.uses[step.first_frame + i]);
   source_.confirm(batch);
 
   for (std::size_t i = 0; i < batch.frames.size(); ++i) {

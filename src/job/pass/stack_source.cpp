@@ -30,6 +30,7 @@ void StackSource::describe(RowTask& task) {
         part.row_of.push_back(slot);
         if (!detector.monitor.empty()) part.monitor.push_back(detector.monitor[place]);
         if (!detector.placements.empty()) part.placements.push_back(detector.placements[place]);
+        if (hashes_) part.uses.push_back(detector.use_of(place));
       }
     }
     std::optional<Bytes> excerpt = workers_list_ ? io::excerpt_of(detector.stack, frames) : std::nullopt;

@@ -14,8 +14,10 @@ bool workers_list(int ranks, Index frames, Index frame_pixels);
 /// Frames from files. Only the root's `inputs` count.
 class StackSource final : public Source {
  public:
-  StackSource(Inputs& inputs, const io::ReadOptions& options)
-      : inputs_(inputs), reader_(io::make_reader(options)) {}
+  StackSource(Inputs& inputs, const io::ReadOptions& options, io::Hashing hashing = io::Hashing::none)
+      : inputs_(inputs), hashes_(hashing != io::Hashing::none), reader_(io::make_reader(options)) {
+    reader_.set_hashing(hashing);
+  }
 
   void expect(int ranks, Index frames) override;
   void describe(RowTask& task) override;
@@ -26,6 +28,7 @@ class StackSource final : public Source {
 
   void announce(ByteView frames) override;
   io::Batch next() override;
+  std::uint64_t content(Index frame_in_batch) override { return reader_.content(frame_in_batch); }
   /// The places of the frames in a file hold only while it stays as it was when the root opened it.
   void confirm(const io::Batch& batch) override;
   void close() override;
@@ -41,6 +44,7 @@ class StackSource final : public Source {
   };
 
   Inputs& inputs_;
+  bool hashes_;
   io::Reader reader_;
   io::ExcerptLister lister_{reader_};
   bool workers_list_ = false;
