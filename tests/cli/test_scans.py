@@ -1,6 +1,7 @@
 """Finding the scans of a file, in a command and in a campaign."""
 
 import json
+import os
 from pathlib import Path
 
 import h5py
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 
 from harness import ringfold, write_poni
-from hdf5_support import inspect
+from hdf5_support import chunk_range, inspect, overwrite
 from scan_support import SHAPE, add_scan, assert_close, integrate, level, levels
 
 
@@ -118,3 +119,18 @@ def test_a_campaign_exports_each_result():
     assert_close(np.load("npz/d_10.1.npz")["I"][:, 1], [3, 4, 5])
     for bad, cause in {"all.npz": "written twice", "{name}.doc": "cannot tell the format"}.items():
         assert cause in campaign("run", export=bad, expect=2).stderr
+
+
+def test_an_appended_scan_leaves_the_finished_ones_done_without_reading_them():
+    campaign("run", export="{name}.npz")
+    add_scan("d.h5", "13.1", level([6]), {"mon": [2.0]})
+    # A frame that was read would now differ, but the file's size and time do not tell.
+    lima = Path("d_2.1.lima")
+    before = lima.stat()
+    overwrite(lima, sum(chunk_range(lima, 0)) - 4, b"\x01\x02\x03\x04")
+    os.utime(lima, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert states(export="{name}.npz") == {"d_2.1": "done", "d_10.1": "done", "d_13.1": "missing"}
+    assert "[1/1] d_13.1: done" in campaign("run", export="{name}.npz").stderr
+    with h5py.File("d.h5", "a") as file:
+        file["10.1/measurement/mon"][0] = 3
+    assert states() == {"d_2.1": "done", "d_10.1": "changed", "d_13.1": "done"}
