@@ -34,6 +34,7 @@ class Console {
 
   void progress(const Progress& now) {
     if (now.seconds < shown_.seconds || now.done < shown_.done) shown_ = {};  // Another stage has begun.
+    if (now.total == 0) return progress_so_far(now);
     const bool complete = now.done == now.total;
     const double interval = terminal_ ? bar_interval_seconds : line_interval(now.seconds);
     if (complete ? now.done == shown_.done : now.seconds - shown_.seconds < interval) return;
@@ -50,6 +51,16 @@ class Console {
   }
 
  private:
+  /// For a job that does not know how many frames will come.
+  void progress_so_far(const Progress& now) {
+    const double interval = terminal_ ? bar_interval_seconds : line_interval(now.seconds);
+    if (now.done == shown_.done || now.seconds - shown_.seconds < interval) return;
+    shown_ = now;
+    const std::string text = counted(now.done, "frame") + " so far";
+    out_ << (terminal_ ? "\r" + text + "\033[K" : text + "\n") << std::flush;
+    bar_is_open_ = terminal_;
+  }
+
   std::string figures(const Progress& now) const {
     auto count = fmt::format("{}/{} frames ({}%)", now.done, now.total, 100 * now.done / now.total);
     if (now.done == 0 || now.seconds <= 0) return count;

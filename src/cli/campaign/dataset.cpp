@@ -79,7 +79,7 @@ Draft make_draft(const Entry& entry, const std::vector<std::string>& inputs, con
   return draft;
 }
 
-void add_glob(const Entry& entry, std::vector<Draft>& drafts, Notices& notices) {
+void add_glob(const Entry& entry, const FindScans& find_scans, std::vector<Draft>& drafts, Notices& notices) {
   const io::Address pattern = io::parse_address(entry.glob);
   const auto paths = io::match_glob(pattern.path);
   if (paths.empty()) notices.push_back(fmt::format("no file matches {}", in_quotes(pattern.path)));
@@ -88,7 +88,7 @@ void add_glob(const Entry& entry, std::vector<Draft>& drafts, Notices& notices) 
     // A file that cannot be read becomes one dataset, which fails with the cause.
     std::vector<io::Address> inputs{{path, pattern.dataset}};
     Notices unheard;
-    attempt([&] { inputs = io::match_scans({path, pattern.dataset}, unheard); });
+    attempt([&] { inputs = find_scans ? find_scans(inputs[0]) : io::match_scans(inputs[0], unheard); });
     for (const io::Address& input : inputs) {
       drafts.push_back(make_draft(entry, {input.text()}));
       drafts.back().from_glob = true;
@@ -249,16 +249,18 @@ job::Integration Dataset::job(Notices& notices) const {
   return job;
 }
 
-std::vector<Dataset> list_datasets(const Manifest& manifest, const Options& table, Notices& notices) {
+std::vector<Dataset> list_datasets(const Manifest& manifest, const Options& table, Notices& notices,
+                                   const FindScans& find_scans) {
   std::vector<Draft> drafts;
   for (const auto& entry : manifest.entries) {
-    if (!entry.glob.empty()) add_glob(entry, drafts, notices);
+    if (!entry.glob.empty()) add_glob(entry, find_scans, drafts, notices);
     if (!entry.table.empty()) add_table(entry, table, drafts, notices);
     if (!entry.inputs.empty()) drafts.push_back(make_draft(entry, entry.inputs));
   }
   drop_own_results(drafts);
   check_unique(drafts);
-  if (drafts.empty()) throw Refused("it finds no dataset; paths start at the manifest's own folder");
+  if (drafts.empty() && !find_scans)
+    throw Refused("it finds no dataset; paths start at the manifest's own folder");
 
   for (const auto& rule : manifest.overrides) {
     if (std::none_of(drafts.begin(), drafts.end(),

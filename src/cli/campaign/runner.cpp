@@ -12,12 +12,14 @@
 namespace ringfold::campaign {
 namespace {
 
-struct Outcome {
-  Status status;
-  Notices notices;
-
-  void fields(auto& visit) { visit(status, notices); }
-};
+void begin_dataset(const Dataset& dataset) {
+  check_replaceable(dataset);
+  const auto folder = std::filesystem::absolute(dataset.output).parent_path();
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw IoError(error.value(), "cannot make the folder " + folder.string());
+  record_error(dataset, "");
+}
 
 class Runner {
  public:
@@ -90,49 +92,11 @@ class Runner {
     job::run_farm(team_, farm, observer);
   }
 
-  /// Throws only when the whole campaign must stop.
   Outcome integrate(job::Team& team, Index index, const Heartbeat& heartbeat) {
-    const Dataset& dataset = datasets_[index];
-    Outcome outcome{statuses_[index], {}};
-    std::exception_ptr stopping;
-    Observer observer;
-    observer.notice = [&outcome](const std::string& text) { outcome.notices.push_back(text); };
-    observer.progress = [&](const Progress&) {
-      try {
-        heartbeat();
-      } catch (...) {
-        stopping = std::current_exception();
-        throw;
-      }
+    const auto run = [&](job::Team& some, const job::Integration& job, const Observer& observer) {
+      return job::run_job(some, job, cache_, observer);
     };
-
-    const auto failure = attempt([&] {
-      job::Integration job;
-      team.from_root([&] {
-        start(dataset);
-        job = dataset.job(outcome.notices);
-      });
-      const auto report = job::run_job(team, job, cache_, observer);
-      team.from_root([&] { export_dataset(dataset, outcome.notices); });
-      outcome.status = {State::done, report.frames, report.frames, report.rows_skipped, 0, 0, ""};
-    });
-    if (stopping) std::rethrow_exception(stopping);
-    if (failure && failure->code == ExitCode::interrupted) failure->raise();
-    if (failure) {
-      outcome.status.state = State::failed;
-      outcome.status.detail = failure->message;
-      if (team.is_root()) record_error(dataset, failure->message);
-    }
-    return outcome;
-  }
-
-  static void start(const Dataset& dataset) {
-    check_replaceable(dataset);
-    const auto folder = std::filesystem::absolute(dataset.output).parent_path();
-    std::error_code error;
-    std::filesystem::create_directories(folder, error);
-    if (error) throw IoError(error.value(), "cannot make the folder " + folder.string());
-    record_error(dataset, "");
+    return run_dataset(team, datasets_[index], statuses_[index], run, heartbeat);
   }
 
   void take(Index index, const Outcome& outcome) {
@@ -155,6 +119,41 @@ class Runner {
 };
 
 }  // namespace
+
+Outcome run_dataset(job::Team& team, const Dataset& dataset, const Status& before, const RunJob& run,
+                    const Heartbeat& heartbeat) {
+  Outcome outcome{before, {}};
+  std::exception_ptr stopping;
+  Observer observer;
+  observer.notice = [&outcome](const std::string& text) { outcome.notices.push_back(text); };
+  observer.progress = [&](const Progress&) {
+    try {
+      heartbeat();
+    } catch (...) {
+      stopping = std::current_exception();
+      throw;
+    }
+  };
+
+  const auto failure = attempt([&] {
+    job::Integration job;
+    team.from_root([&] {
+      begin_dataset(dataset);
+      job = dataset.job(outcome.notices);
+    });
+    const auto report = run(team, job, observer);
+    team.from_root([&] { export_dataset(dataset, outcome.notices); });
+    outcome.status = {State::done, report.frames, report.frames, report.rows_skipped, 0, 0, ""};
+  });
+  if (stopping) std::rethrow_exception(stopping);
+  if (failure && failure->code == ExitCode::interrupted) failure->raise();
+  if (failure) {
+    outcome.status.state = State::failed;
+    outcome.status.detail = failure->message;
+    if (team.is_root()) record_error(dataset, failure->message);
+  }
+  return outcome;
+}
 
 std::vector<Status> run_datasets(job::Team& team, std::span<const Dataset> datasets,
                                  const Listener& listener) {

@@ -3,10 +3,11 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "cli/campaign/runner.hpp"
+#include "cli/campaign/follow.hpp"
 #include "cli/campaign/submit.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/options/follow_options.hpp"
 #include "cli/options/integrate_options.hpp"
 #include "cli/options/options.hpp"
 #include "cli/options/shared_options.hpp"
@@ -24,9 +25,11 @@ struct Campaign {
   std::optional<Index> jobs;
   bool dry_run = false;
   bool json = false;
+  bool follow = false;
+  std::optional<double> idle_timeout;
 
   fs::path path;
-  campaign::SlurmSettings slurm;  ///< On the root.
+  campaign::Manifest manifest;  ///< On the root.
   std::vector<campaign::Dataset> datasets;
 };
 
@@ -54,10 +57,10 @@ void load(job::Team& team, const std::string& given, Campaign& loaded) {
   loaded.datasets = team.from_root([&] {
     try {
       const auto options = integrate_options();
-      const auto manifest = campaign::parse_manifest(text, options);
-      loaded.slurm = manifest.slurm;
+      loaded.manifest = campaign::parse_manifest(text, options);
+      if (loaded.follow) return std::vector<campaign::Dataset>{};
       Notices notices;
-      auto datasets = campaign::list_datasets(manifest, options, notices);
+      auto datasets = campaign::list_datasets(loaded.manifest, options, notices);
       print_notices(notices);
       return campaign::select(std::move(datasets), loaded.only);
     } catch (const Refused& error) {
@@ -88,14 +91,29 @@ void clear_dead_locks(job::Team& team, const Campaign& loaded) {
   });
 }
 
+std::vector<campaign::Status> follow_here(job::Team& team, const Campaign& loaded) {
+  std::optional<double> idle_timeout = loaded.idle_timeout;
+  team.from_root([&] {
+    const auto given = loaded.manifest.settings.find("idle-timeout");
+    if (!idle_timeout && given != loaded.manifest.settings.end() && !given->second.empty())
+      idle_timeout = idle_seconds({given->second.back(), "idle-timeout"});
+  });
+  campaign::NewDatasets datasets(loaded.manifest, integrate_options(), loaded.only);
+  return campaign::follow_datasets(team, datasets, idle_timeout, {print_notice, print_line});
+}
+
 ExitCode run_here(job::Team& team, const Campaign& loaded) {
   clear_dead_locks(team, loaded);
-  const auto statuses = campaign::run_datasets(team, loaded.datasets, {print_notice, print_line});
+  const auto statuses = loaded.follow
+                            ? follow_here(team, loaded)
+                            : campaign::run_datasets(team, loaded.datasets, {print_notice, print_line});
   return team.from_root([&] {
     const auto any = [&statuses](auto test) { return std::any_of(statuses.begin(), statuses.end(), test); };
     if (any([](const auto& status) { return status.state == campaign::State::failed; }))
       throw Failed("{}; `ringfold campaign status` lists the causes", campaign::totals(statuses));
-    print_line(campaign::totals(statuses));
+    if (any([](const auto& status) { return status.state == campaign::State::partial; }))
+      throw Interrupted("{}; frames that were announced have not come", campaign::totals(statuses));
+    print_line(statuses.empty() ? "no dataset has come" : campaign::totals(statuses));
     const bool skipped = any([](const auto& status) { return status.frames_skipped > 0; });
     return skipped ? ExitCode::skipped_frames : ExitCode::done;
   });
@@ -105,8 +123,8 @@ ExitCode submit_jobs(job::Team& team, Campaign& loaded) {
   if (!loaded.dry_run) clear_dead_locks(team, loaded);
   const auto statuses = survey(team, loaded);
   team.from_root([&] {
-    loaded.slurm.jobs = loaded.jobs.value_or(loaded.slurm.jobs);
-    const auto jobs = campaign::plan_jobs(loaded.path, loaded.slurm, loaded.datasets, statuses);
+    loaded.manifest.slurm.jobs = loaded.jobs.value_or(loaded.manifest.slurm.jobs);
+    const auto jobs = campaign::plan_jobs(loaded.path, loaded.manifest.slurm, loaded.datasets, statuses);
     print_line(campaign::totals(statuses) + (jobs.empty() ? "; nothing to submit" : ""));
     for (const auto& job : jobs) {
       if (loaded.dry_run) {
@@ -131,6 +149,9 @@ ExitCode run_campaign(job::Team& team, const Arguments& arguments, Campaign& loa
                   suggestion(action, actions));
   if (loaded.json && action != "status") throw Refused("--json goes with `campaign status`");
   if (loaded.jobs && action != "submit") throw Refused("--jobs goes with `campaign submit`");
+  if (loaded.follow && (action != "run" || loaded.dry_run))
+    throw Refused("--follow goes with `campaign run`, and not with --dry-run");
+  expect_following(arguments, loaded.follow);
 
   load(team, arguments.operands[1], loaded);
   if (action == "submit") return submit_jobs(team, loaded);
@@ -154,6 +175,11 @@ Command campaign_command() {
         [asked](const Value& value) { asked->jobs = value.integer(); }},
        {"dry-run", "", "Write nothing. submit prints its scripts, and run prints the status.",
         store(asked->dry_run)},
+       {"follow", "", "With run: follow each dataset as it appears, until the campaign is stopped.",
+        store(asked->follow)},
+       {"idle-timeout", "SECONDS",
+        "With --follow: end when nothing has come for so long. Default: the manifest's, or never.",
+        [asked](const Value& value) { asked->idle_timeout = idle_seconds(value); }},
        json_option(asked->json)},
       {"mpirun -n 16 ringfold campaign run beamtime.json",
        "ringfold campaign submit beamtime.json --jobs 4 --dry-run",

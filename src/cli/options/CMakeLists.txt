@@ -1,2 +1,2 @@
 find_package(Boost 1.70 CONFIG REQUIRED COMPONENTS program_options)
-ringfold_layer(USES io/export job/integrate job/convert LINKS Boost::program_options)
+ringfold_layer(USES io/export job/follow job/convert LINKS Boost::program_options)

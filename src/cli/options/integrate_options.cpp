@@ -4,6 +4,7 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "cli/options/follow_options.hpp"
 #include "cli/options/shared_options.hpp"
 #include "compute/geometry/portable_math.hpp"
 #include "compute/geometry/unit.hpp"
@@ -213,7 +214,8 @@ Options options_of(Draft& draft, bool with_output) {
          unless_bench(Options{heading("Analysis")} + blank_options(draft.analysis) +
                       step_options(draft.analysis)) +
          unless_bench(scan_options(draft.job.input)) + reading_options(draft.job.input) +
-         trouble_options(output) + Options{write_option(output.mode)} +
+         unless_bench(follow_options(draft.job.following)) + trouble_options(output) +
+         Options{write_option(output.mode)} +
          unless_bench({report_option(output.report),
                        {"dry-run", "", "Check everything, print the plan and write nothing.",
                         store(draft.job.dry_run), Option::set_by_campaign}});
@@ -325,8 +327,11 @@ job::Integration make_integration(const Arguments& arguments, Notices& notices) 
                    : config::parse_config(config::read_config_text(file), file, flags.given, notices);
 
   Draft draft;
-  job::Integration& job =
-      draft.job = {{config.input, config.setup}, false, command_text("integrate", arguments), config.files};
+  job::Integration& job = draft.job = {{config.input, config.setup},
+                                       false,
+                                       command_text("integrate", arguments),
+                                       config.files,
+                                       config.following};
   apply_options(options_of(draft, true), arguments);
   job.input.paths = arguments.operands;
   if (!draft.given.monitors.empty()) job.input.monitors = draft.given.monitors;

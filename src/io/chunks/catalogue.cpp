@@ -60,12 +60,16 @@ Index open_file_allowance() {
 }
 
 Catalogue::Catalogue(FrameShape shape, std::vector<Segment> segments, Index memory_bytes)
-    : shape_(shape), segments_(std::move(segments)), starts_{0}, memory_bytes_(memory_bytes) {
-  for (const Segment& segment : segments_) {
-    starts_.push_back(starts_.back() + segment.frames);
-    for (const Piece& piece : segment.pieces)
-      has_shared_chunks_ |= piece.array->layout().frames_per_chunk() > 1;
-  }
+    : shape_(shape), starts_{0}, memory_bytes_(memory_bytes) {
+  segments_.reserve(segments.size());
+  for (Segment& segment : segments) append(std::move(segment));
+}
+
+void Catalogue::append(Segment segment) {
+  starts_.push_back(starts_.back() + segment.frames);
+  for (const Piece& piece : segment.pieces)
+    has_shared_chunks_ |= piece.array->layout().frames_per_chunk() > 1;
+  segments_.push_back(std::move(segment));
 }
 
 Index Catalogue::segment_of(Index frame) const {

@@ -11,6 +11,8 @@ class Catalogue {
  public:
   Catalogue(FrameShape shape, std::vector<Segment> segments, Index memory_bytes);
 
+  void append(Segment segment);
+
   FrameShape shape() const { return shape_; }
   Index frames() const { return starts_.back(); }
   const std::vector<Segment>& segments() const { return segments_; }

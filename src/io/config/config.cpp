@@ -20,7 +20,8 @@ constexpr Index newest_version = 5;
 std::vector<std::string> run_keys() {
   return geometry::calibration_keys() +
          split(
-             "application version ringfold_format poni shape multi_geometry detector_tables val_dummy dummy "
+             "follow expect idle_timeout application version ringfold_format poni shape multi_geometry "
+             "detector_tables val_dummy dummy "
              "delta_dummy do_dummy valid_range monitor_name outputs dark_current do_dark dark_current_image "
              "monitor copy frames sum_frames scan_shape raw channel zigzag keep_order flip_mask "
              "detector_range grid monitor_range",
@@ -105,6 +106,19 @@ void read_input(const ConfigSection& top, Input& input) {
   if (const auto value = config.find("channel")) input.channel = option_text(*value);
   if (const auto value = config.find("zigzag"); value && value->boolean()) input.zigzag = true;
   if (const auto value = config.find("keep_order")) input.keep_order = value->boolean();
+}
+
+void read_following(const JsonValue& config, Following& following) {
+  if (const auto value = config.find("follow")) following.is_on = value->boolean();
+  if (const auto value = config.find("expect")) {
+    following.expect = limits::check(value->integer(), limits::frames, value->place() + ": frames");
+    if (following.expect < 1) value->refuse("give 1 frame or more, not {}", value->integer());
+  }
+  if (const auto value = config.find("idle_timeout")) {
+    following.idle_timeout = value->number();
+    if (!(following.idle_timeout > 0))
+      value->refuse("give a number of seconds above 0, not {:g}", value->number());
+  }
 }
 
 Index read_version(const JsonValue& config) {
@@ -220,6 +234,7 @@ Config parse_config(std::string_view text, const std::string& file, const Overri
   if (top.version <= 2) config.common.split = top.version == 1 ? Split::bbox : Split::no;
   if (document.find("ai")) read_diffmap_scan(document, config.input);
   read_input(top, config.input);
+  read_following(top.object, config.following);
   read_detectors(top, config);
   read_invalid_values(top, config);
   read_output(top, config.common);

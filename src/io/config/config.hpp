@@ -44,8 +44,16 @@ struct Overrides {
   Motion motion{};
 };
 
+/// How to go on while the input is being written. It has no part in the result.
+struct Following {
+  bool is_on = false;
+  std::optional<Index> expect{};  ///< Frames of the input.
+  double idle_timeout = 300;      ///< Seconds.
+};
+
 struct Config {
   Input input;
+  Following following;
   Setup setup{.outputs = {}};      ///< It has outputs only where the config lists several.
   OutputSetup common;              ///< What the top level says of the output.
   std::vector<std::string> files;  ///< The config, and the PONI files that it names.

@@ -48,6 +48,14 @@ Bytes Stack::describe(std::span<const Index> frames) {
   return to_wire(state_->catalogue.describe(frames));
 }
 
+void Stack::end_before(Index frames) {
+  Selection& selected = state_->info.selected;
+  Index count = selected.size();
+  while (count > 0 && selected[count - 1] >= frames) --count;
+  selected = selected.first(count);
+  for (SourceFile& file : state_->files) file.may_grow = true;
+}
+
 Origin Stack::origin(Index frame) const {
   const Index number = state_->catalogue.segment_of(frame);
   const Segment& segment = state_->catalogue.segments()[number];

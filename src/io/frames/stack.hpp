@@ -12,8 +12,9 @@ struct SourceFile {
   std::string path;  ///< Absolute.
   Index size = -1;   ///< -1 if it does not exist.
   Index modified_ns = 0;
+  bool may_grow = false;  ///< It is being followed.
 
-  void fields(auto& visit) { visit(path, size, modified_ns); }
+  void fields(auto& visit) { visit(path, size, modified_ns, may_grow); }
 };
 
 struct StackInfo {
@@ -73,6 +74,9 @@ class Stack {
   Series read_values(const std::string& spec, Notices& notices) const;
   /// How many of the first frames have their value. Never refuses.
   Index count_values(const std::string& spec) const;
+
+  /// For a stack that may still grow: no frame from `frames` on stays selected. The selection must rise.
+  void end_before(Index frames);
 
   State& state() const { return *state_; }
 

@@ -1,6 +1,8 @@
 // The inside of Stack, for this layer alone.
 #pragma once
 
+#include <map>
+
 #include "io/chunks/catalogue.hpp"
 #include "io/frames/stack.hpp"
 
@@ -23,6 +25,7 @@ struct Stack::State {
   Catalogue catalogue;
   std::vector<Index>
       order{};  ///< Each frame's number among the inputs laid end to end; empty if it is its own.
+  std::map<std::string, Series> values_so_far{};  ///< Of a growing stack, by their spec.
 };
 
 /// Extends the last gap where the frames follow it for the same cause.

@@ -81,6 +81,11 @@ void fit_values(StoredValues& stored, const Share& share, const Selection& selec
 
 Series Stack::read_values(const std::string& spec, Notices& notices) const {
   const StackInfo& stack = state_->info;
+  if (const auto known = state_->values_so_far.find(spec); known != state_->values_so_far.end()) {
+    Series series = known->second;
+    series.values.resize(stack.frames, NAN);
+    return series;
+  }
   if (auto series = along_scan_axis(stack, spec)) return std::move(*series);
   const bool is_reordered = spec.starts_with("::") && !state_->order.empty();
   const Selection selected = is_reordered ? Selection({}, stack.frames) : stack.selected;

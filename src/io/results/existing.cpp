@@ -235,7 +235,7 @@ void check_output_path(const std::string& path, const OpenOptions& options) {
         "--write collective cannot use {}, since MPI-IO misreads a colon in a path; use --write subfiles",
         path);
   }
-  expect_unlocked(path);
+  if (!options.holds_lock) expect_unlocked(path);
   if (!options.resume && !options.overwrite)
     expect_vacant(path, file_exists(path), !unfinished_run(folder_of(path)).empty());
 }

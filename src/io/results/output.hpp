@@ -22,6 +22,7 @@ struct OpenOptions {
   /// The description holds the rows that are known so far, and Output::grow() brings more. The run is then
   /// never found finished, and all its rows lie in subfiles.
   bool open_ended = false;
+  bool holds_lock = false;  ///< For checks before Output::reopen().
 };
 
 /// A piece of earlier work to be checked: a subfile, or some rows of the unfinished result.

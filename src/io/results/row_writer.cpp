@@ -104,6 +104,13 @@ void RowWriter::write(std::span<const RowLabel> labels, ByteView rows) {
   });
 }
 
+void RowWriter::flush() {
+  with_space_advice([&] {
+    if (state_->good) state_->good->sync();
+    if (state_->skipped) state_->skipped->sync();
+  });
+}
+
 void RowWriter::close() {
   with_space_advice([&] {
     State::close(state_->good);

@@ -32,6 +32,8 @@ class RowWriter {
   /// given again, here or on another rank. One that is not good is stored as NaN, whatever it holds.
   void write(std::span<const RowLabel> labels, ByteView rows);
 
+  /// Makes the rows so far visible to other hosts, and waits for the disk.
+  void flush();
   /// Makes the rows visible to other hosts, without waiting for the disk. A later write() starts a new file.
   void close();
 

@@ -67,6 +67,15 @@ results::Description describe_result(const Integration& job, const Inputs& input
   return result;
 }
 
+void describe_again(const Integration& job, PreparedJob& prepared) {
+  Notices said_before;
+  results::Description longer = describe_result(job, prepared.inputs, *prepared.resolved, said_before);
+  longer.layout = std::move(prepared.description.layout);
+  longer.patterns = std::move(prepared.description.patterns);
+  longer.identity = std::move(longer.identity) + prepared.step_identity;
+  prepared.description = std::move(longer);
+}
+
 void add_axes(results::Description& description, const std::vector<std::vector<matrix::Axis>>& axes) {
   for (std::size_t output = 0; output < axes.size(); ++output) {
     for (const matrix::Axis& axis : axes[output]) {

@@ -4,6 +4,7 @@
 #include "io/results/status.hpp"
 #include "io/results/takeover.hpp"
 #include "job/integrate/row_integrator.hpp"
+#include "job/integrate/stages.hpp"
 #include "job/pass/contents.hpp"
 #include "job/pass/opening.hpp"
 #include "job/pass/stack_source.hpp"
@@ -27,8 +28,7 @@ void report_pixels(PreparedJob& prepared, const Observer& observer) {
 
 }  // namespace
 
-Report run_job(Team& team, const Integration& job, MatrixCache& cache, const Observer& observer) {
-  Report report;
+void check_start(Team& team, const Integration& job, const Observer& observer) {
   const results::OpenOptions options = open_options(job.output);
   team.from_root([&] {
     if (options.mode == WriteMode::collective && !team.writes_collectively())
@@ -40,13 +40,30 @@ Report run_job(Team& team, const Integration& job, MatrixCache& cache, const Obs
       results::check_output_path(job.output.path, options);
     });
   });
-  PreparedJob prepared = open_job(team, job, cache, observer);
+}
+
+Report run_job(Team& team, const Integration& job, MatrixCache& cache, const Observer& observer) {
+  Stages only;
+  check_start(team, job, observer);
+  if (const auto failure = attempt([&] { run_stage(team, job, cache, observer, only); }))
+    give_up(only.output.get(), *failure);
+  return std::move(only.report);
+}
+
+void run_stage(Team& team, const Integration& job, MatrixCache& cache, const Observer& observer,
+               Stages& stages) {
+  Report& report = stages.report;
+  results::OpenOptions options = open_options(job.output);
+  options.open_ended = stages.next_round != nullptr;
+  const bool goes_on = options.holds_lock = stages.output != nullptr;
+  PreparedJob prepared = open_job(team, job, cache, observer, stages.inputs);
   team.from_root([&] {
     results::check_destination(prepared.destination);
     check_report_path(job.output.report, prepared.destination);
   });
   read_contents(team, job.output.path, options, prepared.description, prepared.inputs, prepared.outline.read,
-                observer, job.dry_run ? ContentCheck::dry_run : ContentCheck::all);
+                goes_on ? Observer{.progress = observer.progress} : observer,
+                job.dry_run ? ContentCheck::dry_run : ContentCheck::all);
   // The output is opened only after the matrix is built, so that a matrix which is refused leaves no trace.
   const bool is_finished = team.from_root([&] {
     report.output = job.output.path;
@@ -57,12 +74,14 @@ Report run_job(Team& team, const Integration& job, MatrixCache& cache, const Obs
     return state == results::OutputState::finished;
   });
   if (!is_finished || prepared.outline.dry_run) {
-    team.from_root([&] { report_pixels(prepared, observer); });
+    team.from_root([&] {
+      if (!goes_on) report_pixels(prepared, observer);
+    });
     build_matrix(team, prepared, cache, observer);
   }
   if (prepared.outline.dry_run) {
     if (team.is_root()) report.text = plan_text(job, prepared, team.size());
-    return report;
+    return;
   }
 
   report.matrix_bytes = prepared.matrix->bytes();
@@ -80,9 +99,16 @@ Report run_job(Team& team, const Integration& job, MatrixCache& cache, const Obs
       throw Failed("{} changed while the job was starting; run it again", report.output);
     return std::make_unique<RowIntegrator>(prepared);
   };
-  run_resumable(team, {job.output, prepared.description, plan, source, consumer}, observer, report);
+  ResumableJob resumable{job.output, prepared.description, plan, source, consumer};
+  resumable.held = &stages.output;
+  if (stages.next_round)
+    resumable.next_round = [&](auto& rows, const Observer& alive) {
+      return stages.next_round(prepared, rows, alive);
+    };
+  run_resumable(team, resumable, observer, report);
+  if (stages.next_round) return;
+  stages.output.reset();
   close_report(team, report, job.output.report);
-  return report;
 }
 
 JobStatus job_status(Team& team, const Integration& job, MatrixCache& cache, bool only_if_done,

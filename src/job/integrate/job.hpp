@@ -1,6 +1,7 @@
 // `integrate` on any team.
 #pragma once
 
+#include "io/config/config.hpp"
 #include "job/integrate/matrix.hpp"
 #include "job/pass/report.hpp"
 
@@ -11,6 +12,7 @@ struct Integration : Job {
   bool dry_run = false;                    ///< The report's text is then the plan, and nothing is written.
   std::string command{};                   ///< Recorded in the result.
   std::vector<std::string> setup_files{};  ///< Those that the setup was read from.
+  config::Following following{};           ///< For follow_job().
 };
 
 /// For jobs that repeat a setup. Those of several ranks that share a cache must run on the same ranks.

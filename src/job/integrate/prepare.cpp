@@ -38,7 +38,8 @@ void resolve_setup(const Setup& setup, const Inputs& inputs, MatrixCache& cache,
   cache.plan_bytes = std::ssize(plan);
 }
 
-/// The sizes of tasks, and the memory that they take.
+}  // namespace
+
 void plan_work(PreparedJob& prepared, Index plan_bytes) {
   Outline& outline = prepared.outline;
   Work& work = prepared.work;
@@ -80,6 +81,8 @@ void plan_work(PreparedJob& prepared, Index plan_bytes) {
                                                       : "lower --npt or --npt-azim";
 }
 
+namespace {
+
 /// The cached matrix, if every rank has it.
 std::shared_ptr<Matrix> cached_matrix(Team& team, const MatrixCache& cache, std::uint64_t key) {
   std::shared_ptr<Matrix> found;
@@ -92,18 +95,24 @@ std::shared_ptr<Matrix> cached_matrix(Team& team, const MatrixCache& cache, std:
 
 }  // namespace
 
-PreparedJob read_job(const Integration& job, MatrixCache& cache, const Observer& observer) {
+PreparedJob read_job(const Integration& job, MatrixCache& cache, const Observer& observer,
+                     const OpenInputs& open) {
   Stopwatch watch;
   PreparedJob prepared;
   with_notices(observer, [&](Notices& notices) {
-    prepared.inputs = open_inputs(job.input, job.setup.multi_geometry, job.output.skip_bad_frames, notices);
+    prepared.inputs =
+        open ? open(notices)
+             : open_inputs(job.input, job.setup.multi_geometry, job.output.skip_bad_frames, notices);
     prepared.setup_phases.emplace_back("inputs", watch.lap());
     resolve_setup(job.setup, prepared.inputs, cache, notices);
     prepared.resolved = cache.resolved;
     prepared.description = describe_result(job, prepared.inputs, *prepared.resolved, notices);
     std::vector<Analysis> analyses;
     for (const OutputSetup& output : job.setup.outputs) analyses.push_back(output.analysis);
+    const NamedTexts& identity = prepared.description.identity;
+    const Index without_steps = std::ssize(identity);
     prepared.planner = analysis::Planner(analyses, prepared.description);
+    prepared.step_identity.assign(identity.begin() + without_steps, identity.end());
   });
   prepared.destination = {
       .path = job.output.path,
@@ -112,7 +121,7 @@ PreparedJob read_job(const Integration& job, MatrixCache& cache, const Observer&
       .raw = job.input.raw};
   prepared.outline.read = read_options(job.input);
   prepared.outline.dry_run = job.dry_run;
-  prepared.outline.collective = job.output.mode == WriteMode::collective;
+  prepared.outline.collective = job.output.mode == WriteMode::collective && !prepared.inputs.is_growing;
   prepared.outline.stall_timeout = job.output.stall_timeout;
   prepared.outline.matrix_key = cache.key;
   plan_work(prepared, cache.plan_bytes);
@@ -120,11 +129,12 @@ PreparedJob read_job(const Integration& job, MatrixCache& cache, const Observer&
   return prepared;
 }
 
-PreparedJob open_job(Team& team, const Integration& job, MatrixCache& cache, const Observer& observer) {
+PreparedJob open_job(Team& team, const Integration& job, MatrixCache& cache, const Observer& observer,
+                     const OpenInputs& open) {
   PreparedJob prepared;
   team.from_root([&] {
     team.timeout = job.output.stall_timeout;
-    while_opening(team, job.input.paths, [&] { prepared = read_job(job, cache, observer); });
+    while_opening(team, job.input.paths, [&] { prepared = read_job(job, cache, observer, open); });
   });
   Stopwatch watch;
   Outline& outline = prepared.outline;

@@ -38,6 +38,7 @@ struct PreparedJob {
   std::shared_ptr<const config::ResolvedSetup> resolved;
   results::Description description;
   analysis::Planner planner;
+  NamedTexts step_identity;  ///< What the planner has added to the description's.
   results::Destination destination;
   Work work;
   Index largest_group = 0;  ///< Of rows that share chunks, and so stay in one task.
@@ -45,11 +46,17 @@ struct PreparedJob {
   Phases setup_phases;
 };
 
+using OpenInputs = std::function<Inputs(Notices&)>;
+
 /// Local, for the root: opens the inputs and resolves the setup. Leaves out the matrix and the axes.
-PreparedJob read_job(const Integration& job, MatrixCache& cache, const Observer& observer);
+PreparedJob read_job(const Integration& job, MatrixCache& cache, const Observer& observer,
+                     const OpenInputs& open = {});
+/// Its last step: the sizes of tasks, and the memory that they take.
+void plan_work(PreparedJob& prepared, Index plan_bytes);
 
 /// Collective: read_job(), the memory check and the axes. The matrix may still have to be built.
-PreparedJob open_job(Team& team, const Integration& job, MatrixCache& cache, const Observer& observer);
+PreparedJob open_job(Team& team, const Integration& job, MatrixCache& cache, const Observer& observer,
+                     const OpenInputs& open = {});
 
 /// Collective. Does nothing if the cache had the matrix. Afterwards any of the ranks can run a job with the
 /// same setup alone, without a copy of its own.
@@ -58,6 +65,8 @@ void build_matrix(Team& team, PreparedJob& prepared, MatrixCache& cache, const O
 /// What the result says beside its rows, but for the patterns' axes, which take a pass over the pixels.
 results::Description describe_result(const Integration& job, const Inputs& inputs,
                                      const config::ResolvedSetup& resolved, Notices& notices);
+/// After the inputs have grown.
+void describe_again(const Integration& job, PreparedJob& prepared);
 void add_axes(results::Description& description, const std::vector<std::vector<matrix::Axis>>& axes);
 
 /// What --dry-run prints. For the root, with the matrix built.

@@ -147,30 +147,52 @@ io::ReadOptions read_options(const Input& input) {
   return options;
 }
 
-Inputs open_inputs(const Input& input, bool multi_geometry, bool skip_bad_frames, Notices& notices) {
+Inputs open_inputs(const Input& input, bool multi_geometry, bool skip_bad_frames, Notices& notices,
+                   std::optional<Index> end) {
   if (input.paths.empty()) throw Refused("name an input file");
-  if (const auto& range = input.monitor_range; range && !(range->low <= range->high && range->high > 0)) {
-    throw Refused("--monitor-range {:g}:{:g} holds no value above zero; give the least and then the greatest",
-                  range->low, range->high);
-  }
   Inputs inputs;
-  inputs.monitor_range = input.monitor_range;
   for (std::size_t k = 0; k < (multi_geometry ? input.paths.size() : 1); ++k) {
     DetectorInput detector{io::open_stack(multi_geometry ? std::vector{input.paths[k]} : input.paths,
                                           read_options(input), input.frames, notices),
                            {}};
+    if (end) detector.stack.end_before(*end);
+    if (detector.selected().size() == 0)
+      throw Refused("--frames selects none of the frames that have come; they are numbered from 0");
     if (!skip_bad_frames) refuse_gaps(detector.stack);
-    detector.monitor = read_monitor(detector.stack, input.monitors, notices);
-    if (!skip_bad_frames) warn_of_bad_monitor(detector, input, notices);
-    for (const io::SourceFile& file : detector.stack.files()) inputs.files.push_back(file.path);
     inputs.detectors.push_back(std::move(detector));
   }
   expect_equal_lengths(inputs, input.paths);
+  form_rows(inputs, input, notices);
+  for (const DetectorInput& detector : inputs.detectors) {
+    if (!skip_bad_frames) warn_of_bad_monitor(detector, input, notices);
+  }
+  list_files(inputs, input);
+  return inputs;
+}
+
+void list_files(Inputs& inputs, const Input& input) {
+  for (const DetectorInput& detector : inputs.detectors) {
+    for (const io::SourceFile& file : detector.stack.files()) inputs.files.push_back(file.path);
+  }
   for (const std::string& path : input.paths) {
     if (path.starts_with('@')) inputs.files.push_back(path.substr(1));
   }
-  for (const std::string& spec : input.monitors + input.copies + input.grid)
-    inputs.files.push_back(spec.starts_with("::") ? inputs.files[0] + spec : spec);
+  const Motion& motion = input.motion;
+  for (const std::string& spec :
+       input.monitors + input.copies + input.grid + motion.positions + std::vector{motion.energy}) {
+    if (!spec.empty()) inputs.files.push_back(spec.starts_with("::") ? inputs.files[0] + spec : spec);
+  }
+  if (!motion.goniometer.empty()) inputs.files.push_back(motion.goniometer);
+}
+
+void form_rows(Inputs& inputs, const Input& input, Notices& notices) {
+  if (const auto& range = input.monitor_range; range && !(range->low <= range->high && range->high > 0)) {
+    throw Refused("--monitor-range {:g}:{:g} holds no value above zero; give the least and then the greatest",
+                  range->low, range->high);
+  }
+  inputs.monitor_range = input.monitor_range;
+  for (DetectorInput& detector : inputs.detectors)
+    detector.monitor = read_monitor(detector.stack, input.monitors, notices);
   read_motion(input.motion, inputs, notices);
 
   const Index frames = inputs.frames_per_detector();
@@ -179,7 +201,6 @@ Inputs open_inputs(const Input& input, bool multi_geometry, bool skip_bad_frames
     notices.push_back(fmt::format("{} frames are no multiple of --sum-frames {}: the last row adds only {}",
                                   frames, count, frames % count));
   inputs.frames_per_row = std::min(count, frames);
-  return inputs;
 }
 
 NamedTexts identity_of(const Inputs& inputs, const Input& input) {

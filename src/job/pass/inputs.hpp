@@ -30,6 +30,7 @@ struct Inputs {
   std::optional<Calibration> arm;             ///< What a goniometer file says, but for the pose.
   std::vector<io::Series> motion_series;      ///< The positions and the energy, for each selected frame.
   std::optional<Interval> monitor_range;
+  bool is_growing = false;  ///< These are only the first rows.
 
   const DetectorInput& first() const { return detectors.front(); }
   const io::StackInfo& info() const { return first().stack.info(); }
@@ -49,8 +50,13 @@ struct Inputs {
 
 io::ReadOptions read_options(const Input& input);
 
-/// Throws Refused, also for frames that are known to be lost, unless they are to be skipped.
-Inputs open_inputs(const Input& input, bool multi_geometry, bool skip_bad_frames, Notices& notices);
+/// Throws Refused, also for frames that are known to be lost, unless they are to be skipped. `end` is for an
+/// input that was followed: no frame from there on is used.
+Inputs open_inputs(const Input& input, bool multi_geometry, bool skip_bad_frames, Notices& notices,
+                   std::optional<Index> end = {});
+/// Its steps after the stacks are open. The first may be repeated when they have grown.
+void form_rows(Inputs& inputs, const Input& input, Notices& notices);
+void list_files(Inputs& inputs, const Input& input);
 
 /// Which frames of which files go into which row, and with what weight.
 NamedTexts identity_of(const Inputs& inputs, const Input& input);

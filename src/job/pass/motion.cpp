@@ -97,7 +97,6 @@ void read_positions(const Motion& motion, Inputs& inputs, Notices& notices) {
     detector.placements[place] = goniometer.at(positions);
   }
   inputs.arm = goniometer.calibration();
-  inputs.files.push_back(file);
 }
 
 /// Whether a motor's name, such as "mono_energy", has one of the words in it.
@@ -131,15 +130,13 @@ void read_motion(const Motion& motion, Inputs& inputs, Notices& notices) {
   if (motion == Motion{}) return;
   if (motion.goniometer.empty() && !motion.positions.empty())
     throw Refused("--position has no effect without --goniometer; give both");
+  inputs.motion_series.clear();
   for (DetectorInput& detector : inputs.detectors) detector.placements.resize(detector.selected().size());
   if (!motion.goniometer.empty()) read_positions(motion, inputs, notices);
   for (DetectorInput& detector : inputs.detectors) {
     if (motion.energy.empty()) break;
     io::Series energies = read_energies(motion.energy, detector, notices);
     if (&detector == &inputs.first()) inputs.motion_series.push_back(std::move(energies));
-  }
-  for (const std::string& spec : motion.positions + std::vector{motion.energy}) {
-    if (!spec.empty()) inputs.files.push_back(spec.starts_with("::") ? inputs.files[0] + spec : spec);
   }
 }
 

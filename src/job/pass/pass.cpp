@@ -96,10 +96,11 @@ std::vector<results::RowLabel> run_pass(Team& team, Source& source, Consumer& co
     observer.progress({report.frames_done, frames, rows.seconds});
   };
   const FarmResult result = run_farm(team, farm, {observer.notice, progress});
+  std::vector<RankReport> work;
   for (std::size_t rank = 0; rank < locations.size(); ++rank)
-    report.ranks.push_back(
-        describe_rank(locations[rank], result.ranks[rank], rank == 0 ? listing_seconds : 0));
-  report.tasks_reissued = result.reissued;
+    work.push_back(describe_rank(locations[rank], result.ranks[rank], rank == 0 ? listing_seconds : 0));
+  report.add_ranks(work);
+  report.tasks_reissued += result.reissued;
   report.rows_skipped = std::ssize(skipped);
   return skipped;
 }

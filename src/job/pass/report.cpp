@@ -22,6 +22,12 @@ Json json_of(const Phases& phases) {
   return object;
 }
 
+void add_seconds(Phases& phases, const std::string& name, double seconds) {
+  const auto known =
+      std::find_if(phases.begin(), phases.end(), [&](const auto& p) { return p.first == name; });
+  (known == phases.end() ? phases.emplace_back(name, 0) : *known).second += seconds;
+}
+
 std::string report_json(const Report& report) {
   Json ranks = Json::array();
   for (const RankReport& rank : report.ranks) {
@@ -62,6 +68,24 @@ double seconds_of(const Phases& phases, const std::string& name) {
   const auto phase =
       std::find_if(phases.begin(), phases.end(), [&](const auto& p) { return p.first == name; });
   return phase == phases.end() ? 0 : phase->second;
+}
+
+void Report::end_phase(const std::string& name) {
+  const double lap = phase_watch.lap();
+  add_seconds(phases, name, lap);
+  seconds += lap;
+}
+
+void Report::add_ranks(std::span<const RankReport> work) {
+  if (ranks.empty()) return ranks.assign(work.begin(), work.end());
+  auto next = work.begin();
+  for (RankReport& rank : ranks) {
+    if (rank.stalled || next == work.end()) continue;
+    rank.frames += next->frames;
+    rank.tasks += next->tasks;
+    for (const auto& [name, more] : next->phases) add_seconds(rank.phases, name, more);
+    rank.stalled = next++->stalled;
+  }
 }
 
 double Report::frames_per_second() const {

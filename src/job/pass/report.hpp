@@ -32,14 +32,16 @@ struct Report {
   double seconds = 0;
   Index matrix_bytes = 0;
   Index tasks_reissued = 0;
-  Phases phases;        ///< setup, integrate and merge, which add up to the whole.
+  Phases phases;        ///< setup, integrate, merge and any wait for frames, which add up to the whole.
   Phases setup_phases;  ///< The parts of the first.
   Phases merge_phases;  ///< Of the last: copy, which the ranks share, and finish, which is the root's.
   std::vector<RankReport> ranks;
   std::string text;  ///< What to tell a person, where the command has words of its own.
   Stopwatch phase_watch;
 
-  void end_phase(const std::string& name) { seconds += phases.emplace_back(name, phase_watch.lap()).second; }
+  /// A phase, and the ranks' work, add up where a job has several rounds.
+  void end_phase(const std::string& name);
+  void add_ranks(std::span<const RankReport> work);
   /// Set-up apart.
   double frames_per_second() const;
   ExitCode exit_code() const { return rows_skipped > 0 ? ExitCode::skipped_frames : ExitCode::done; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/file.hpp"
 #include "job/team/stop.hpp"
 
 namespace ringfold::job {
@@ -10,10 +11,21 @@ namespace {
 class Run {
  public:
   Run(Team& team, const ResumableJob& job, const Observer& observer, Report& report)
-      : team_(team), job_(job), observer_(observer), report_(report) {
+      : team_(team),
+        job_(job),
+        observer_(observer),
+        report_(report),
+        output_(job.held != nullptr ? *job.held : own_output_),
+        goes_on_(output_ != nullptr) {
     const Stopwatch watch;
     report.was_finished = team.from_root([&] {
-      output_ = std::make_unique<results::Output>(job.output.path, job.description, open_options(job.output));
+      results::OpenOptions options = open_options(job.output);
+      options.open_ended = job.next_round != nullptr;
+      if (goes_on_) {
+        output_->reopen(job.description, options);
+      } else {
+        output_ = std::make_unique<results::Output>(job.output.path, job.description, options);
+      }
       if (!output_->finished()) target_ = output_->target();
       report.rows_skipped = output_->summary().skipped;
       return output_->finished();
@@ -27,15 +39,13 @@ class Run {
     check_earlier_work();
     std::unique_ptr<Source> source;
     std::unique_ptr<RowConsumer> consumer;
+    std::vector<Range> rows;
     team_.together([&] {
       source = job_.source();
       consumer = job_.consumer();
       if (!team_.is_root()) return;
-      plan_ = job_.plan(output_->rows_left());
-      plan_.skip_bad_frames = job_.output.skip_bad_frames;
-      plan_.resumable = true;
-      for (const Index row : plan_.order.rows) frames_left_ += source->frames_in(row);
-      if (frames_left_ < report_.frames)
+      plan(rows = output_->rows_left(), *source);
+      if (frames_left_ < report_.frames && !goes_on_)
         observer_.notice(
             fmt::format("resuming: {} of {} frames are done", report_.frames - frames_left_, report_.frames));
       if (frames_left_ > 0 && output_->arithmetic_version() != job_.description.arithmetic_version)
@@ -53,8 +63,12 @@ class Run {
     } else {
       results::RowWriter writer(target_, team_.rank(), team_.size());
       consumer->write = [&](auto labels, ByteView rows) { writer.write(labels, rows); };
-      consumer->on_finish = [&] { writer.close(); };
-      run_pass(team_, *source, *consumer, plan_, keeping_alive(observer_), report_);
+      if (job_.next_round) {
+        pass_in_rounds(*source, *consumer, writer, rows);
+      } else {
+        consumer->on_finish = [&] { writer.close(); };
+        run_pass(team_, *source, *consumer, plan_, keeping_alive(observer_), report_);
+      }
     }
     report_.end_phase("integrate");
   }
@@ -87,13 +101,7 @@ class Run {
     });
   }
 
-  /// Leaves the run resumable, and says so where there is something to resume.
-  [[noreturn]] void give_up(Failure failure) {
-    const bool interrupted = failure.code == ExitCode::interrupted;
-    if (output_) output_->suspend(interrupted ? "" : failure.message);
-    if (interrupted) failure.message += "; finished work is kept, and --resume does the rest";
-    failure.raise();
-  }
+  results::Output* output() const { return output_.get(); }
 
  private:
   template <class Item>
@@ -103,6 +111,29 @@ class Run {
     farm.work.max_task = 1;
     farm.describe = [&items](Range item) { return to_wire(items[item.begin]); };
     return farm;
+  }
+
+  void plan(std::span<const Range> rows, const Source& source) {
+    plan_ = job_.plan(rows);
+    plan_.skip_bad_frames = job_.output.skip_bad_frames;
+    plan_.resumable = true;
+    frames_left_ = 0;
+    for (const Index row : plan_.order.rows) frames_left_ += source.frames_in(row);
+  }
+
+  void pass_in_rounds(Source& source, RowConsumer& consumer, results::RowWriter& writer,
+                      std::vector<Range>& rows) {
+    // NFS shows other hosts nothing of what has not been flushed.
+    if (is_on_nfs(target_.folder)) consumer.on_finish = [&] { writer.flush(); };
+    const Observer alive = keeping_alive(observer_);
+    const auto failure = attempt([&] {
+      while (job_.next_round(rows, alive)) {
+        team_.from_root([&] { plan(rows, source); });
+        run_pass(team_, source, consumer, plan_, alive, report_);
+      }
+    });
+    team_.together([&] { writer.close(); });
+    if (failure) failure->raise();
   }
 
   /// `status` hears of all progress, and `listener` too.
@@ -153,7 +184,9 @@ class Run {
   results::Target target_;
 
   // On the root only.
-  std::unique_ptr<results::Output> output_;
+  std::unique_ptr<results::Output> own_output_;
+  std::unique_ptr<results::Output>& output_;
+  bool goes_on_;  ///< From an earlier stage of this job.
   PassPlan plan_;
   Index frames_left_ = 0;
   std::vector<Range> merged_;
@@ -178,15 +211,24 @@ results::OpenOptions open_options(const Output& output) {
   return {.mode = output.mode, .resume = output.resume, .overwrite = output.overwrite};
 }
 
+void give_up(results::Output* output, Failure failure) {
+  const bool interrupted = failure.code == ExitCode::interrupted;
+  if (output != nullptr) output->suspend(interrupted ? "" : failure.message);
+  if (output != nullptr && interrupted)
+    failure.message += "; finished work is kept, and --resume does the rest";
+  failure.raise();
+}
+
 void run_resumable(Team& team, const ResumableJob& job, const Observer& observer, Report& report) {
   Run run(team, job, observer, report);
   if (report.was_finished) return;
   const DeferStop until_flushed;
   const auto failure = attempt([&] {
     run.make_rows();
-    run.merge();
+    if (!job.next_round) run.merge();
   });
-  if (failure) run.give_up(*failure);
+  // Whoever holds the output may fail between stages too, and so gives up for all of them.
+  if (failure) give_up(job.held != nullptr ? nullptr : run.output(), *failure);
 }
 
 }  // namespace ringfold::job

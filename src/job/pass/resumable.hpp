@@ -41,9 +41,19 @@ struct ResumableJob {
   std::function<std::unique_ptr<Source>()> source;
   std::function<std::unique_ptr<RowConsumer>()> consumer;
   Preparation prepare = [](const results::Target&, const Observer&) {};
+
+  /// Makes the run open-ended, and leaves it unmerged. Collective, and called before each round: on the root
+  /// it gives the round's rows, and is first given those that are left. False ends the rounds. It must keep
+  /// telling the observer of its progress.
+  std::function<bool(std::vector<Range>& rows, const Observer&)> next_round{};
+  /// Where the root keeps the output afterwards. One that is already there is opened again, under its lock.
+  std::unique_ptr<results::Output>* held = nullptr;
 };
 
 results::OpenOptions open_options(const Output& output);
+
+/// Leaves the run resumable, if there is one, and throws.
+[[noreturn]] void give_up(results::Output* output, Failure failure);
 
 /// Collective. After an error or a signal, the run is left so that it can be resumed.
 void run_resumable(Team& team, const ResumableJob& job, const Observer& observer, Report& report);

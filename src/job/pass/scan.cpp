@@ -48,6 +48,20 @@ results::Series positions_of(const Inputs& inputs, const std::string& spec, cons
   return row_means(inputs, inputs.first().stack.read_values(is_bare ? "::" + spec : spec, notices));
 }
 
+/// Nothing that needs all the positions, and no check that the scan is filled.
+ScanOfRows find_scan_so_far(const Inputs& inputs, const Input& input) {
+  ScanOfRows found;
+  Notices said_at_the_end;
+  add_copies(inputs, input, found, said_at_the_end);
+  if (!input.scan_shape.empty()) check_extents(input.scan_shape);
+  if (!input.grid.empty()) return found;
+  const bool rows_are_points = inputs.frames_per_row == 1 && input.frames.empty();
+  found.scan.shape =
+      input.scan_shape.empty() && rows_are_points ? inputs.info().metadata.scan_shape : input.scan_shape;
+  found.scan.zigzag = input.zigzag && !found.scan.shape.empty();
+  return found;
+}
+
 ScanOfRows find_grid(const Inputs& inputs, const Input& input, Notices& notices) {
   if (input.scan_shape.empty())
     throw Refused("--grid needs the numbers of its cells; give them as --scan-shape");
@@ -84,6 +98,7 @@ std::vector<double> row_sums(const Inputs& inputs, const std::function<double(In
 }
 
 ScanOfRows find_scan(const Inputs& inputs, const Input& input, Notices& notices) {
+  if (inputs.is_growing) return find_scan_so_far(inputs, input);
   if (!input.grid.empty()) return find_grid(inputs, input, notices);
   const io::Metadata& metadata = inputs.info().metadata;
   // The input's own shape holds only where each of its frames makes one row, in order.

@@ -74,6 +74,7 @@ void StackSource::confirm(const io::Batch& batch) {
     const auto now = file_status(file.path);
     if (!now || !now->is_regular || (now->size == file.size && now->modified_ns == file.modified_ns))
       continue;
+    if (file.may_grow) continue;  // Whoever follows it finds out what has changed.
     throw Failed(
         "{} was changed or replaced while the job was reading it; wait until it is complete, and run the job "
         "again with --overwrite",

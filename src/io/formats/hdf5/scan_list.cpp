@@ -110,7 +110,8 @@ std::vector<ScanEntry> list_scans(const Address& address) {
   return scans;
 }
 
-std::vector<Address> match_scans(const Address& address, Notices& notices) {
+std::vector<Address> match_scans(const Address& address, Notices& notices,
+                                 const std::function<std::optional<bool>(const Address&)>& holds_frames) {
   if (!is_scan_pattern(address.dataset) || !is_hdf5_file(address.path)) return {address};
   const Node root = hdf5::open_node({address.path});
   const ScanPath path(address.dataset);
@@ -118,12 +119,14 @@ std::vector<Address> match_scans(const Address& address, Notices& notices) {
   std::vector<Address> scans;
   std::vector<std::string> passed_over;
   for (const std::string& name : names_matching(root, path.scan)) {
-    const hdf5::Stacks stacks = hdf5::stacks_in(root, "/" + name + path.below);
+    const Address scan{address.path, "/" + name + path.below + path.brackets};
+    const std::optional<bool> known = holds_frames ? holds_frames(scan) : std::nullopt;
+    const hdf5::Stacks stacks = known ? hdf5::Stacks{} : hdf5::stacks_in(root, "/" + name + path.below);
     // Frames whose file is lost are no reason to pass a scan over: opening it says what is wrong.
-    if (stacks.arrays.empty() && !stacks.has_unread_part) {
+    if (!known.value_or(!stacks.arrays.empty() || stacks.has_unread_part)) {
       passed_over.push_back(name);
     } else {
-      scans.push_back({address.path, "/" + name + path.below + path.brackets});
+      scans.push_back(scan);
     }
   }
   if (!passed_over.empty()) {

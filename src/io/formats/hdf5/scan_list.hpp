@@ -26,7 +26,8 @@ bool is_scan_pattern(const std::string& dataset);
 std::string scan_name_of(const std::string& dataset);
 
 /// For a pattern, the address of each scan that matches it and holds frames, in natural order. Any other
-/// address stays as it is. Throws Refused.
-std::vector<Address> match_scans(const Address& address, Notices& notices);
+/// address stays as it is. Throws Refused. A scan is not looked into where `holds_frames` knows the answer.
+std::vector<Address> match_scans(const Address& address, Notices& notices,
+                                 const std::function<std::optional<bool>(const Address&)>& holds_frames = {});
 
 }  // namespace ringfold::io

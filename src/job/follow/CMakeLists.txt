@@ -1,0 +1,1 @@
+ringfold_layer(USES job/integrate)
