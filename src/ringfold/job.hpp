@@ -16,6 +16,7 @@ struct Motion {
   std::string energy{};                  ///< In keV, unless it has units.
   std::string goniometer{};              ///< pyFAI's JSON file, in the place of a calibration.
   std::vector<std::string> positions{};  ///< One for each of its motors.
+  bool exact_energy = false;             ///< A matrix for each energy, which is slow.
 
   bool operator==(const Motion&) const = default;
 };

@@ -5,6 +5,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "cli/options/follow_options.hpp"
+#include "cli/options/motion_options.hpp"
 #include "cli/options/shared_options.hpp"
 #include "compute/geometry/portable_math.hpp"
 #include "compute/geometry/unit.hpp"
@@ -210,7 +211,7 @@ Options options_of(Draft& draft, bool with_output) {
          unless_bench(destination_options("The result, a NeXus file.", output.path, output.overwrite) +
                       Options{resume_option(output.resume)}) +
          common_options(draft) + correction_options(draft) + bin_options(draft) +
-         geometry_options(draft.job.setup) +
+         geometry_options(draft.job.setup) + motion_options(draft.given.motion) +
          unless_bench(Options{heading("Analysis")} + blank_options(draft.analysis) +
                       step_options(draft.analysis)) +
          unless_bench(scan_options(draft.job.input)) + reading_options(draft.job.input) +
@@ -339,6 +340,7 @@ job::Integration make_integration(const Arguments& arguments, Notices& notices) 
     throw Refused("--monitor-range has no effect without --monitor; give both");
   if (flags.job.setup.valid.delta_dummy != 0 && !job.setup.valid.dummy)
     throw Refused("--delta-dummy has no effect without --dummy; give both");
+  override_motion(draft.given.motion, !draft.given.ponis.empty(), job.input.motion);
   override_geometries(draft.given.ponis, job, notices);
   override_output(draft, config.common, notices);
   for (OutputSetup& output : job.setup.outputs) override_output(draft, output, notices);

@@ -57,7 +57,7 @@ bool needs_matrix_for_each(const Plan& plan, std::span<const OutputRule> rules) 
     const bool can_be_grouped = output.layout == Projection::pattern && rules[k].reducer == Reducer::mean &&
                                 output.split != Split::no &&
                                 output.radial.unit.quantity == geometry::Quantity::q;
-    if (depends_on_wavelength(output) && !can_be_grouped) return true;
+    if (depends_on_wavelength(output) && (plan.movement.is_exact || !can_be_grouped)) return true;
   }
   return std::any_of(plan.detectors.begin(), plan.detectors.end(),
                      [](const DetectorPlan& detector) { return detector.geometry.parallax.has_value(); });

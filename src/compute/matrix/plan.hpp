@@ -53,11 +53,12 @@ struct Movement {
   bool of_pose = false;
   bool of_wavelength = false;
   bool joins_poses = false;  ///< A row is made of several, as it is of several detectors.
+  bool is_exact = false;     ///< Pixels may not be grouped.
   /// All that a default range must span. It is empty where every radial range is given.
   std::vector<geometry::Placement> spanned{};
 
   bool moves() const { return of_pose || of_wavelength; }
-  void fields(auto& visit) { visit(of_pose, of_wavelength, joins_poses, spanned); }
+  void fields(auto& visit) { visit(of_pose, of_wavelength, joins_poses, is_exact, spanned); }
 };
 
 struct Plan {

@@ -24,7 +24,7 @@ std::vector<std::string> run_keys() {
              "detector_tables val_dummy dummy "
              "delta_dummy do_dummy valid_range monitor_name outputs dark_current do_dark dark_current_image "
              "monitor copy frames sum_frames scan_shape raw channel zigzag keep_order flip_mask "
-             "detector_range grid monitor_range",
+             "detector_range grid monitor_range energy exact_energy goniometer position",
              ' ');
 }
 
@@ -84,6 +84,20 @@ Interval open_range(const JsonValue& range) {
   return {ends[0].is_null() ? -HUGE_VAL : ends[0].number(), ends[1].is_null() ? HUGE_VAL : ends[1].number()};
 }
 
+void read_motion(const ConfigSection& top, Motion& motion) {
+  const Overrides& given = *top.overrides;
+  const auto read_one = [&](const char* key, std::string& spec) {
+    const auto specs = read_datasets(top, key);
+    if (specs.size() > 1) top.object.at(key).refuse("expected one name, found a list");
+    if (!specs.empty()) spec = specs[0];
+  };
+  if (given.motion.energy.empty()) read_one("energy", motion.energy);
+  if (const auto value = top.object.find("exact_energy")) motion.exact_energy = value->boolean();
+  if (!given.ponis.empty()) return;
+  if (given.motion.goniometer.empty()) read_one("goniometer", motion.goniometer);
+  if (given.motion.positions.empty()) motion.positions = read_datasets(top, "position");
+}
+
 void read_input(const ConfigSection& top, Input& input) {
   const JsonValue& config = top.object;
   if (top.overrides->copies.empty()) input.copies = read_datasets(top, "copy");
@@ -133,7 +147,7 @@ Index read_version(const JsonValue& config) {
 
 /// From "poni", a path or an object, and from the keys beside it, which override it.
 std::optional<Calibration> read_geometry(const ConfigSection& section, Config& config) {
-  if (!section.overrides->ponis.empty()) return std::nullopt;
+  if (!section.overrides->ponis.empty() || !section.overrides->motion.goniometer.empty()) return std::nullopt;
   std::optional<Calibration> calibration;
   if (const auto poni = section.object.find("poni"); poni && poni->is_object()) {
     poni->expect_keys(geometry::calibration_keys());
@@ -235,6 +249,7 @@ Config parse_config(std::string_view text, const std::string& file, const Overri
   if (document.find("ai")) read_diffmap_scan(document, config.input);
   read_input(top, config.input);
   read_following(top.object, config.following);
+  read_motion(top, config.input.motion);
   read_detectors(top, config);
   read_invalid_values(top, config);
   read_output(top, config.common);

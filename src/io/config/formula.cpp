@@ -96,9 +96,6 @@ constexpr auto operators = std::to_array<Operator>({
 /// The library's own packages have other names, and give other meanings to some signs.
 void teach_numexpr(mup::ParserX& parser) {
   parser.AddValueReader(new mup::DblValReader);
-  std::string letters = parser.ValidNameChars();
-  for (int byte = 0x80; byte <= 0xFF; ++byte) letters += static_cast<char>(byte);
-  parser.DefineNameChars(letters.c_str());
   parser.DefineOprtChars("+-*/%<>=!");
   for (const Function& one : functions)
     parser.DefineFun(new Callback<mup::ICallback>(one.rule, mup::cmFUNC, one.name, one.arguments));
@@ -115,8 +112,8 @@ std::string fault_in_signs(const std::string& text) {
   if (text.size() > longest_formula) return fmt::format("it is longer than {} characters", longest_formula);
   for (const unsigned char sign : text) {
     if (sign == '^') return "write ** for a power";
-    if (sign < 0x80 && std::isalnum(sign) == 0 &&
-        std::string_view("_.,() \t+-*/%<>=!").find(sign) == std::string::npos)
+    if (sign >= 0x80) return "it has a character that is not ASCII; use plain letters and signs";
+    if (std::isalnum(sign) == 0 && std::string_view("_.,() \t+-*/%<>=!").find(sign) == std::string::npos)
       return fmt::format("ringfold does not read {} in a formula", in_quotes(std::string(1, sign)));
   }
   return "";

@@ -184,6 +184,7 @@ void add_input(const Input& input, Json& config) {
   for (const std::string& spec : input.monitors) config["monitor"].push_back(absolute_spec(spec));
   for (const std::string& spec : input.copies) config["copy"].push_back(absolute_spec(spec));
   if (!input.motion.energy.empty()) config["energy"] = absolute_spec(input.motion.energy);
+  if (input.motion.exact_energy) config["exact_energy"] = true;
   if (!input.motion.goniometer.empty()) {
     config.erase("poni");
     config["goniometer"] = absolute_spec(input.motion.goniometer);

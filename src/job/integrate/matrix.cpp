@@ -90,7 +90,11 @@ void Matrix::move_to(Index detector, const geometry::Placement& placement, const
   kernel::DetectorMatrix matrix = detectors_[detector];
   placed.slabs.resize(builder->slab_count(detector));
   for (Index slab = 0; slab < std::ssize(placed.slabs); ++slab) {
-    placed.slabs[slab] = kernel::pack_slab(builder->build(detector, slab), resolved_.rules);
+    try {
+      placed.slabs[slab] = kernel::pack_slab(builder->build(detector, slab), resolved_.rules);
+    } catch (const Refused& error) {
+      throw Failed("{}", error.what());  // By now the output has been opened.
+    }
     matrix.slabs.emplace_back(placed.slabs[slab]);
     heartbeat();
   }

@@ -44,11 +44,14 @@ void add_motors(const Inputs& inputs, std::vector<results::Series>& series) {
 
 matrix::Movement plan_movement(const Input& input, const Inputs& inputs, Setup& setup) {
   const std::vector<Placement>& placements = inputs.first().placements;
+  if (input.motion.exact_energy && input.motion.energy.empty())
+    throw Refused("--exact-energy has no effect without --energy; give both");
   if (placements.empty()) return {};
   const Placement& first = placements.front();
   matrix::Movement movement{.of_pose = first.pose.has_value(),
                             .of_wavelength = first.wavelength_m > 0,
-                            .joins_poses = first.pose && input.sum_frames != 1};
+                            .joins_poses = first.pose && input.sum_frames != 1,
+                            .is_exact = input.motion.exact_energy};
   if (movement.of_wavelength) {
     if (setup.wavelength_m) {
       throw Refused("--wavelength has no effect, since {} gives each frame's; drop it",
@@ -90,7 +93,8 @@ void describe_movement(const Inputs& inputs, const config::ResolvedSetup& resolv
           "--strain needs one wavelength for all frames, but theirs differ; drop it, or choose other "
           "--frames");
   }
-  if (!plan.movement.of_pose && matrix::needs_matrix_for_each(plan, resolved.rules)) {
+  const bool is_exact = needs_matrix_for_each(plan, resolved.rules);
+  if (is_exact && !plan.movement.of_pose && !plan.movement.is_exact) {
     notices.emplace_back(
         "each energy needs a matrix of its own here, which is slow; one matrix serves all energies only for "
         "the mean pattern in q of split pixels, or for angles, and not with parallax");
@@ -98,6 +102,7 @@ void describe_movement(const Inputs& inputs, const config::ResolvedSetup& resolv
   add_motors(inputs, description.series);
   description.identity.emplace_back("movement", plan.movement.joins_poses ? "joined"
                                                 : plan.movement.of_pose   ? "pose"
+                                                : is_exact                ? "exact_energy"
                                                                           : "energy");
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/checksum.hpp"
 #include "base/file.hpp"
+#include "job/integrate/movement.hpp"
 #include "job/pass/memory.hpp"
 #include "job/pass/opening.hpp"
 
@@ -25,15 +26,19 @@ Bytes stamp_of(const std::vector<config::FrameSource>& sources, const std::vecto
   return stamp;
 }
 
-void resolve_setup(const Setup& setup, const Inputs& inputs, MatrixCache& cache, Notices& notices) {
+void resolve_setup(const Job& job, const Inputs& inputs, MatrixCache& cache, Notices& notices) {
+  Setup setup = job.setup;
+  const matrix::Movement movement = plan_movement(job.input, inputs, setup);
   std::vector<config::FrameSource> sources;
   for (const DetectorInput& detector : inputs.detectors) sources.push_back(detector.source());
-  if (cache.resolved && cache.given == setup && cache.sources == stamp_of(sources, cache.resolved->files))
+  if (cache.resolved && cache.given == setup &&
+      cache.sources == stamp_of(sources, cache.resolved->files) + to_wire(movement))
     return;
-  cache.resolved = std::make_shared<config::ResolvedSetup>(config::resolve(setup, sources, notices));
+  cache.resolved =
+      std::make_shared<config::ResolvedSetup>(config::resolve(setup, sources, notices, movement));
   const Bytes plan = to_wire(*cache.resolved);
   cache.given = setup;
-  cache.sources = stamp_of(sources, cache.resolved->files);
+  cache.sources = stamp_of(sources, cache.resolved->files) + to_wire(movement);
   cache.key = checksum(plan);
   cache.plan_bytes = std::ssize(plan);
 }
@@ -104,7 +109,7 @@ PreparedJob read_job(const Integration& job, MatrixCache& cache, const Observer&
         open ? open(notices)
              : open_inputs(job.input, job.setup.multi_geometry, job.output.skip_bad_frames, notices);
     prepared.setup_phases.emplace_back("inputs", watch.lap());
-    resolve_setup(job.setup, prepared.inputs, cache, notices);
+    resolve_setup(job, prepared.inputs, cache, notices);
     prepared.resolved = cache.resolved;
     prepared.description = describe_result(job, prepared.inputs, *prepared.resolved, notices);
     std::vector<Analysis> analyses;
@@ -124,7 +129,11 @@ PreparedJob read_job(const Integration& job, MatrixCache& cache, const Observer&
   prepared.outline.collective = job.output.mode == WriteMode::collective && !prepared.inputs.is_growing;
   prepared.outline.stall_timeout = job.output.stall_timeout;
   prepared.outline.matrix_key = cache.key;
-  plan_work(prepared, cache.plan_bytes);
+  // A frame that needs its own matrix gains nothing from a batch, and is work enough for a task.
+  const bool frames_go_singly = needs_matrix_for_each(cache.resolved->plan, cache.resolved->rules);
+  if (frames_go_singly) prepared.inputs.block_frames = 1;
+  plan_work(prepared, cache.plan_bytes + movement_bytes(*cache.resolved));
+  if (frames_go_singly) prepared.work.batch = 1;
   prepared.setup_phases.emplace_back("recipe", watch.lap());
   return prepared;
 }

@@ -53,6 +53,11 @@ std::optional<EnergyUnit> energy_unit(const std::string& units) {
 }
 
 io::Series read_energies(const std::string& spec, DetectorInput& detector, Notices& notices) {
+  if (const auto kev = to_number(spec); kev > 0) {
+    throw Refused(
+        "--energy names where each frame's value is, as in ::/energy; for {:g} keV, give --wavelength {:.8g}",
+        *kev, geometry::hc_kev_m / *kev);
+  }
   io::Series series = values_of_selected(detector, spec, "--energy", notices);
   const bool has_unit = !trim(series.units).empty();
   if (!has_unit) series.units = "keV";
