@@ -6,6 +6,8 @@
 #SBATCH --ntasks=8
 #SBATCH --time=00:30:00
 #SBATCH --signal=USR1@60
+#SBATCH --requeue
+#SBATCH --open-mode=append
 set -euo pipefail
 
 list=$1 folder=$2
@@ -13,4 +15,7 @@ shift 2
 input=$(sed -n "${SLURM_ARRAY_TASK_ID:?submit this with --array}{s/\r$//;p}" "$list")
 name=$(basename -- "${input:?is empty: the list has no such line}")
 mkdir -p -- "$folder"
-exec srun --mpi=pmix --kill-on-bad-exit ringfold integrate --resume -o "$folder/${name%.*}_azint.h5" "$@" -- "$input"
+# This defines `relaunch`, which resumes after a crash or a lost node.
+eval "$(ringfold --reference slurm)"
+relaunch srun --mpi="$(ringfold --srun-mpi)" --kill-on-bad-exit \
+  ringfold integrate --resume -o "$folder/${name%.*}_azint.h5" "$@" -- "$input"

@@ -6,5 +6,9 @@
 #SBATCH --ntasks-per-node=32
 #SBATCH --time=00:30:00
 #SBATCH --signal=USR1@60
+#SBATCH --requeue
+#SBATCH --open-mode=append
 
-exec srun --mpi=pmix --kill-on-bad-exit ringfold integrate --resume "$@"
+# This defines `relaunch`, which resumes after a crash or a lost node.
+eval "$(ringfold --reference slurm)"
+relaunch srun --mpi="$(ringfold --srun-mpi)" --kill-on-bad-exit ringfold integrate --resume "$@"

@@ -6,7 +6,10 @@
 #SBATCH --ntasks=16
 #SBATCH --time=00:30:00
 #SBATCH --signal=B:USR1@60
+#SBATCH --requeue
+#SBATCH --open-mode=append
 
-# With exec, the signal before the time limit reaches mpirun, which passes it to the ranks.
+# This defines `relaunch`, which resumes after a crash, and passes on the signal before the time limit.
+eval "$(ringfold --reference slurm)"
 # ringfold pins the ranks itself: mpirun's own binding can leave the cores that SLURM gave the job.
-exec mpirun --bind-to none ringfold integrate --resume "$@"
+relaunch mpirun --bind-to none ringfold integrate --resume "$@"

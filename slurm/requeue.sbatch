@@ -9,12 +9,6 @@
 #SBATCH --requeue
 #SBATCH --open-mode=append
 
-srun --mpi=pmix --kill-on-bad-exit ringfold integrate --resume "$@"
-status=$?
-# 75 means interrupted and resumable. The count keeps a job that makes no headway from cycling for ever.
-if ((status == 75 && ${SLURM_RESTART_COUNT:-0} < 20)); then
-  # The step is still tidying up. Requeued now, it can leave a PMIx socket that stops the next launch.
-  sleep 5
-  scontrol requeue "$SLURM_JOB_ID"
-fi
-exit $status
+# This defines `relaunch`, which resumes after a crash or a lost node.
+eval "$(ringfold --reference slurm)"
+relaunch --requeue srun --mpi="$(ringfold --srun-mpi)" --kill-on-bad-exit ringfold integrate --resume "$@"

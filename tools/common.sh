@@ -78,3 +78,13 @@ run_stages() {
   done
   ((${#failed[@]} == 0)) || die "failed: ${failed[*]}"
 }
+
+# await COMMAND...: repeats it until it succeeds. Otherwise shows the logs in $folder, and ends the script.
+await() {
+  local end=$((SECONDS + 90))
+  until "$@" &>/dev/null; do
+    # shellcheck disable=SC2154
+    ((SECONDS < end)) || { tail "$folder"/*.log >&2; die "gave up waiting for: $*"; }
+    sleep 0.1
+  done
+}

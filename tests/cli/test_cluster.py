@@ -2,12 +2,14 @@
 
 import json
 import os
+import shlex
 import shutil
 
 import numpy as np
 import pytest
 
 import harness
+from fault.faults import Fault
 from harness import BUILD, ROOT, random_frames, read, ringfold, write_stack
 from test_campaign import AWKWARD, make_beamtime, states, write_manifest
 
@@ -18,7 +20,7 @@ pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="each p
 # sbatch --wait looks ever more seldom, and returns at a requeue.
 PRELUDE = """
 await() {
-    local end=$((SECONDS + 100))
+    local end=$((SECONDS + 200))
     until eval "$1"; do ((SECONDS < end)) || { echo "never true: $1"; return 1; }; sleep 0.1; done
 }
 await_queue() { await '[[ -z $(squeue --noheader) ]]'; }
@@ -27,10 +29,11 @@ trap 'show_logs 2>/dev/null || true' EXIT
 """
 
 
-def on(tool, script, folder, **variables):
+def on(tool, script, folder, timeout=240, **variables):
     environment = {"PATH": f"{BUILD}:{os.environ['PATH']}", "TEMPLATES": ROOT / "slurm"} | variables
-    arguments = [ROOT / "tools" / tool, "bash", "-euc", PRELUDE + script]
-    result = harness.run(arguments, expect=None, timeout=240, cwd=folder, env=environment)
+    name, *options = tool.split()
+    arguments = [ROOT / "tools" / name, *options, "bash", "-euc", PRELUDE + script]
+    result = harness.run(arguments, expect=None, timeout=timeout, cwd=folder, env=environment)
     if result.returncode == CANNOT_RUN_HERE:
         pytest.skip(result.stderr.strip())
     assert result.returncode == 0, result.stdout + result.stderr
@@ -151,6 +154,69 @@ def test_a_job_is_signalled_before_its_limit_requeues_and_resumes(expected, tmp_
     on("private-slurm", submit + HOLD_THE_RANKS + signal + RESTART_SOON, tmp_path)
     assert 0 < report(tmp_path / "out.json")["frames_integrated"] < 150 * len(expected)
     assert (read(tmp_path / "out.h5").reshape(150, *expected.shape) == expected).all()
+
+
+def submit_long_job(folder, template, *options):
+    """The command that submits 150 times the stack, through a template or as a campaign."""
+    (folder / "results").mkdir()
+    (folder / "list.txt").write_text("stack.h5\n" * 150)
+    (folder / "tasks.txt").write_text("@list.txt\n")
+    write_manifest(
+        folder,
+        datasets=[{"input": "@list.txt", "output": "results/@list_azint.h5"}],
+        options={"poni": "stack.poni", "report": "out.json"},
+        slurm={"sbatch": dict(option.split("=") for option in options)},
+    )
+    if template == "campaign":
+        return "ringfold campaign submit beamtime.json"
+    sbatch = " ".join(["sbatch", *(f"--{option}" for option in options)])
+    if template == "array":
+        return f'{sbatch} --array=1 "$TEMPLATES/array.sbatch" tasks.txt results --poni stack.poni --report out.json'
+    words = "@list.txt -o results/@list_azint.h5 --poni stack.poni --report out.json"
+    return f'{sbatch} "$TEMPLATES/{template}.sbatch" {words}'
+
+
+def expect_resumed(folder, expected):
+    assert 0 < report(folder / "out.json")["frames_integrated"] < 150 * len(expected)
+    assert (read(folder / "results/@list_azint.h5").reshape(150, *expected.shape) == expected).all()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("template", ["one-node", "many-nodes", "array", "requeue", "campaign"])
+def test_a_job_goes_on_after_a_rank_is_killed(expected, tmp_path, template):
+    submit = submit_long_job(tmp_path, template, "nodes=2", "ntasks=2", "ntasks-per-node=1")
+    with Fault(tmp_path / "results", "kill", match="-1-0.h5$", at=40) as env:
+        exported = shlex.join(f"{name}={value}" for name, value in env.items())
+        said = on("private-slurm", f"env {exported} {submit}; await_queue; scontrol show job", tmp_path)
+    assert "launch 1 of 3 ended" in said
+    assert "JobState=COMPLETED" in said
+    expect_resumed(tmp_path, expected)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("template", "lost"), [("many-nodes", "host-a"), ("many-nodes", "host-b"), ("campaign", "host-a")]
+)
+def test_a_job_goes_on_after_a_node_is_lost(expected, tmp_path, template, lost):
+    submit = submit_long_job(tmp_path, template, "nodes=1-2", "ntasks-per-node=1")
+    node_pids = f"""ps -e -o pid=,utsns=,comm= | awk -v node=$(ps -o utsns= $(<$TWO_HOSTS_FOLDER/{lost}.pid)) \
+        '$2 == node && $3 ~ /^(slurmd|slurmstepd|slurm_script|srun|ringfold)$/ {{print $1}}'"""
+    script = f"""
+        echo SlurmdTimeout=30 >>"$SLURM_CONF"
+        scontrol reconfigure
+        {submit}
+        await "ringfold status results/@list_azint.h5 --json 2>/dev/null | grep -q 'done.: [1-9]'"
+        pids=$({node_pids})
+        kill -STOP $pids
+        kill -KILL $pids
+        # Nothing is asked of SLURM but to cut its two minutes' wait short.
+        {RESTART_SOON}
+        scontrol show job"""
+    said = on("private-slurm", script, tmp_path, timeout=600)
+    assert "JobState=COMPLETED" in said
+    assert "to see whether that job is alive" not in said
+    assert lost not in hosts(tmp_path / "out.json")
+    expect_resumed(tmp_path, expected)
 
 
 def test_campaign_submit(tmp_path):
