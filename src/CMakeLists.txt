@@ -1,3 +1,5 @@
+option(RINGFOLD_COMPUTE_ONLY "Build only the arithmetic, which needs neither HDF5 nor MPI, for its tests" OFF)
+
 # Libraries that several layers share. One that a single layer needs is found in that layer's file.
 if(SKBUILD AND NOT CMAKE_CXX_COMPILER MATCHES "-conda-")
   # Under pip, an active conda environment offers h5py's HDF5, among headers that do not fit the system's libraries.

@@ -1,4 +1,7 @@
 # cmake --install, and the Debian package. No installed file holds the prefix, so the tree can be moved.
+if(RINGFOLD_COMPUTE_ONLY)
+  return()
+endif()
 include(GNUInstallDirs)
 
 # A site's own MPI and HDF5 are found again without LD_LIBRARY_PATH.
