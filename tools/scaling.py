@@ -17,6 +17,8 @@ ROW_BYTES = 4000  # 1000 bins of float32.
 MERGED_ROWS = 200_000
 POWDER_FRAMES = 128
 POWDER_REPEATS = 8
+POWDER_PIXELS = 2167 * 2070
+RANK_COUNTS = (64, 256, 1024, 2048, 4096)
 NETWORK_LATENCY_SECONDS = 50e-6
 JITTER = 0.1
 
@@ -54,7 +56,7 @@ class Machine:
 
     def probe(self, mode: str, scenario: Figures) -> Figures:
         words = [f"{name}={value}" for name, value in scenario.items()]
-        ranks = 0 if mode == "simulate" else scenario["ranks"]
+        ranks = {"simulate": 0, "look-up": 0, "list": 2}.get(mode, scenario["ranks"])
         figures: Figures = json.loads(self.run("scaling_probe", mode, *words, ranks=ranks))
         return figures
 
@@ -69,20 +71,40 @@ class Machine:
 
 
 @dataclass
+class Cost:
+    """Of a task, in seconds."""
+
+    task: float
+    frame: float
+
+    def __str__(self) -> str:
+        return f"{1e6 * self.task:.1f} µs a task and {1e6 * self.frame:.2f} µs a frame"
+
+
+@dataclass
 class Costs:
     """In seconds."""
 
     frame: float
     frame_bytes: float
-    list_frame: float
+    root: dict[int, Cost]  # By the number of ranks, which decides who lists.
+    worker: dict[int, Cost]
     serve_task: float
     merge_row: float
     merge_subfile: float
     finish: float
 
     def scenario(self, ranks: int, frames: int) -> Figures:
-        root = {"list_seconds": self.list_frame, "serve_seconds": self.serve_task}
-        return {"ranks": ranks, "items": frames, "item_seconds": self.frame, **root}
+        like = min(count for count in RANK_COUNTS if count >= ranks)
+        return {
+            "ranks": ranks,
+            "items": frames,
+            "item_seconds": self.frame,
+            "serve_seconds": self.root[like].task,
+            "list_seconds": self.root[like].frame,
+            "look_up_task_seconds": self.worker[like].task,
+            "look_up_item_seconds": self.worker[like].frame,
+        }
 
 
 def print_table(title: str, head: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
@@ -93,6 +115,19 @@ def print_table(title: str, head: Sequence[str], rows: Sequence[Sequence[object]
 
 def powder_job() -> list[str]:
     return ["powder.h5"] * POWDER_REPEATS + ["--poni", "powder.poni"]
+
+
+def listing_cost(machine: Machine, mode: str, ranks: int, frames: int) -> Cost:
+    """The line through the costs of short and of long tasks."""
+
+    def task_seconds(batch: int) -> float:
+        scenario = {"ranks": ranks, "items": frames, "batch": batch, "frame_pixels": POWDER_PIXELS}
+        runs = [machine.probe(mode, scenario) for _ in range(machine.repeats)]
+        return float(statistics.median(run["seconds"] / run["tasks"] for run in runs))
+
+    short, long = task_seconds(16), task_seconds(128)
+    frame = max((long - short) / (128 - 16), 0)
+    return Cost(short - 16 * frame, frame)
 
 
 def measure(machine: Machine) -> Costs:
@@ -111,7 +146,8 @@ def measure(machine: Machine) -> Costs:
     return Costs(
         frame=powder["phases"]["integrate"] / powder["frames"],
         frame_bytes=(machine.folder / "powder.h5").stat().st_size / POWDER_FRAMES,
-        list_frame=million["ranks"][0]["phases"]["list"] / MILLION,
+        root={ranks: listing_cost(machine, "list", ranks, MILLION // 4) for ranks in RANK_COUNTS},
+        worker={ranks: listing_cost(machine, "look-up", ranks, MILLION // 50) for ranks in RANK_COUNTS},
         serve_task=served["seconds"] / served["tasks"],
         merge_row=many["merge_phases"]["copy"] / MERGED_ROWS,
         merge_subfile=few["merge_phases"]["copy"],
@@ -122,8 +158,10 @@ def measure(machine: Machine) -> Costs:
 def print_costs(costs: Costs) -> None:
     rows = [
         ("one rank integrates (`powder`, 1000 bins)", f"{1 / costs.frame:,.0f} frames/s"),
-        ("rank 0 lists (HDF5, one frame a chunk)", f"{1 / costs.list_frame:,.0f} frames/s"),
-        ("rank 0 serves (one client on the same node)", f"{1 / costs.serve_task:,.0f} tasks/s"),
+        (f"rank 0 lists and hands out HDF5 frames, for {RANK_COUNTS[0]} ranks", costs.root[RANK_COUNTS[0]]),
+        (f"rank 0 only hands them out, for {RANK_COUNTS[-1]} ranks", costs.root[RANK_COUNTS[-1]]),
+        ("a worker then opens the index and lists them", costs.worker[RANK_COUNTS[-1]]),
+        ("rank 0 hands out a subfile to merge", f"{1e6 * costs.serve_task:.1f} µs"),
         ("one rank merges (checked and synced)", f"{ROW_BYTES / costs.merge_row / 1e6:,.0f} MB/s"),
         ("the merge of one small subfile takes", f"{1000 * costs.merge_subfile:.1f} ms"),
         ("rank 0 ends the merge of a million rows in", f"{1000 * costs.finish:.0f} ms"),
@@ -167,6 +205,8 @@ def simulate_job(machine: Machine, costs: Costs, ranks: int, conditions: Figures
     integration = machine.probe("simulate", frames)
     workers = ranks - 1
     subfiles = {
+        "ranks": ranks,
+        "serve_seconds": costs.serve_task,
         "items": workers,
         "batch": 1,
         "max_task": 1,
@@ -174,13 +214,13 @@ def simulate_job(machine: Machine, costs: Costs, ranks: int, conditions: Figures
         "item_seconds": costs.merge_subfile + costs.merge_row * MILLION / workers,
         "item_bytes": 2 * ROW_BYTES * MILLION / workers,
     }
-    seconds = integration["seconds"] + machine.probe("simulate", frames | subfiles)["seconds"] + costs.finish
+    seconds = integration["seconds"] + machine.probe("simulate", common | subfiles)["seconds"] + costs.finish
     return f"{seconds:.2f} s, {integration['ideal_seconds'] / seconds:.0%}"
 
 
 def project(machine: Machine, costs: Costs) -> None:
     rows = []
-    for ranks in (64, 256, 1024, 2048, 4096):
+    for ranks in RANK_COUNTS:
         cases: list[Figures] = [
             {},
             {"slow_ranks": math.ceil(ranks / 100), "slowdown": 3},

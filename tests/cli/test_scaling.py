@@ -22,6 +22,13 @@ def test_the_policy_keeps_1024_ranks_busy(slow_ranks):
     assert 0.9 < outcome["ideal_seconds"] / outcome["seconds"] < 1
 
 
+def test_the_model_charges_a_worker_for_looking_up_its_frames():
+    plain = simulate(ranks=64, **EIGER_4M)["seconds"]
+    assert simulate(ranks=64, look_up_item_seconds=3e-3, **EIGER_4M)["seconds"] == pytest.approx(
+        2 * plain, 0.02
+    )
+
+
 def test_the_model_is_bound_by_its_slowest_shared_part():
     assert simulate(ranks=1024, item_bytes=4e6, bandwidth=1e11, **EIGER_4M)["seconds"] == pytest.approx(
         40, 0.01

@@ -1,9 +1,15 @@
 """Every rank writes its own chunks into one HDF5 file."""
 
+import os
+import signal
+import time
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from harness import random_frames, read, ringfold, write_stack
+from harness import finish, random_frames, read, ringfold, start, write_stack
+from test_trouble import rank_processes
 
 DATA = "/entry/data/data"
 
@@ -26,3 +32,18 @@ def test_the_file_has_the_same_bytes_on_any_ranks(tmp_path, shape, name, words):
     assert output.read_bytes() == alone
     dataset = DATA if name == "a.h5" else "/Experiments/signal/data"
     np.testing.assert_array_equal(read(output, dataset), frames)
+
+
+def test_the_chunks_of_a_stalled_rank_are_made_again(tmp_path, stack):
+    output = tmp_path / "a.h5"
+    process = start("convert", *[stack] * 60, "--codec", "gzip", "--level", 9, "-o", output, ranks=3)
+
+    def has_written(pid):
+        return pid and int(Path(f"/proc/{pid}/io").read_text().split()[3]) > 200_000
+
+    while not (Path(f"{output}.partial/new").exists() and has_written(pid := rank_processes(process).get(2))):
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.002)
+    os.kill(pid, signal.SIGSTOP)
+    assert "going on without it" in finish(process).stderr
+    np.testing.assert_array_equal(read(output, DATA), np.tile(random_frames(), (60, 1, 1)))

@@ -1,6 +1,6 @@
 if(NOT RINGFOLD_MPI)
   return()
 endif()
-add_executable(scaling_probe probe.cpp simulation.cpp)
-target_link_libraries(scaling_probe PRIVATE ringfold_job_farm ringfold_mpi)
+add_executable(scaling_probe probe.cpp listing_costs.cpp simulation.cpp)
+target_link_libraries(scaling_probe PRIVATE ringfold_job_pass ringfold_mpi)
 set_target_properties(scaling_probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

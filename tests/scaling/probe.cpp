@@ -4,6 +4,10 @@
 //   rehearse   the real farm under mpirun, with ranks that sleep for as long as their batches would take.
 //              Sleeping needs no core, so a small machine can check the model at dozens of ranks.
 //   serve      under mpirun -n 2: empty tasks, as fast as the root can hand them out.
+//   list       under mpirun -n 2: the same for the real pass over the frames in tiny.h5. The root lists them
+//   as
+//              it would for `ranks` ranks and frames of `frame_pixels`, in tasks of `batch` frames.
+//   look-up    the worker's part of listing these tasks.
 #include <iostream>
 #include <map>
 #include <thread>
@@ -11,6 +15,7 @@
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "job/farm/farm.hpp"
+#include "listing_costs.hpp"
 #include "mpi/session.hpp"
 #include "simulation.hpp"
 
@@ -41,6 +46,9 @@ Scenario read_scenario(std::span<const std::string> words) {
   take("list_seconds", scenario.list_seconds);
   take("serve_seconds", scenario.serve_seconds);
   take("latency_seconds", scenario.latency_seconds);
+  take("look_up_task_seconds", scenario.look_up_task_seconds);
+  take("look_up_item_seconds", scenario.look_up_item_seconds);
+  take("frame_pixels", scenario.frame_pixels);
   if (!values.empty()) throw Refused("a scenario has no {}", values.begin()->first);
   return scenario;
 }
@@ -87,10 +95,13 @@ ExitCode probe(job::Team& team, const std::vector<std::string>& words) {
   const std::map<std::string, Outcome (*)(job::Team&, const Scenario&)> modes{
       {"simulate", [](job::Team&, const Scenario& scenario) { return simulate(scenario); }},
       {"rehearse", rehearse},
-      {"serve", serve}};
-  if (words.empty() || !modes.contains(words[0])) throw Refused("name a mode: simulate, rehearse or serve");
+      {"serve", serve},
+      {"list", time_root_listing},
+      {"look-up", time_worker_listing}};
+  if (words.empty() || !modes.contains(words[0]))
+    throw Refused("name a mode: simulate, rehearse, serve, list or look-up");
   Scenario scenario = read_scenario(std::span(words).subspan(1));
-  if (words[0] != "simulate") scenario.ranks = team.size();
+  if (words[0] == "rehearse" || words[0] == "serve") scenario.ranks = team.size();
   const Outcome outcome = modes.at(words[0])(team, scenario);
   if (team.is_root()) {
     std::cout << R"({"seconds": )" << outcome.seconds << R"(, "ideal_seconds": )" << scenario.ideal_seconds()

@@ -38,6 +38,7 @@ class Simulation {
     std::deque<Index> tasks;  ///< The items left in each.
     double task_started = -1;
     double busy_until = 0;
+    double looking_up = 0;  ///< For tasks that have come since its last batch began.
     bool working = false;
   };
   struct Done {
@@ -57,7 +58,7 @@ class Simulation {
       time += scenario_.serve_seconds + scenario_.list_seconds * static_cast<double>(items);
       ++tasks_;
       if (rank == 0) {
-        ranks_[0].tasks.push_back(items);
+        queue(ranks_[0], items);
       } else {
         at(time + scenario_.latency_seconds, [this, rank, items] { deliver(rank, items); });
       }
@@ -69,9 +70,15 @@ class Simulation {
     }
   }
 
+  void queue(Rank& rank, Index items) const {
+    rank.tasks.push_back(items);
+    rank.looking_up +=
+        scenario_.look_up_task_seconds + scenario_.look_up_item_seconds * static_cast<double>(items);
+  }
+
   void deliver(int number, Index items) {
     Rank& rank = ranks_[number];
-    rank.tasks.push_back(items);
+    queue(rank, items);
     if (!std::exchange(rank.working, true)) at(now_ + poll_seconds, [this, number] { start_batch(number); });
   }
 
@@ -91,7 +98,7 @@ class Simulation {
     if (rank.task_started < 0) rank.task_started = now_;
     const Index items = std::min(rank.tasks.front(), scenario_.batch);
     rank.tasks.front() -= items;
-    rank.busy_until = end_of_batch(number, items);
+    rank.busy_until = end_of_batch(number, items) + std::exchange(rank.looking_up, 0);
     at(rank.busy_until, [this, number] { finish_batch(number); });
   }
 

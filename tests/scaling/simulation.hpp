@@ -17,12 +17,15 @@ struct Scenario {
   int slow_ranks = 0;
   double slowdown = 1;
 
+  Index frame_pixels = 1;
   double item_bytes = 0;  ///< Read and written.
   double bandwidth = 0;   ///< Of the file system that all ranks share, in bytes a second; 0 is unlimited.
 
   double list_seconds = 0;   ///< The root's, for each item.
   double serve_seconds = 0;  ///< The root's, for each task.
   double latency_seconds = 0;
+  double look_up_task_seconds = 0;  ///< A worker's, to open an index and look up a task's chunks.
+  double look_up_item_seconds = 0;
 
   job::Work work() const;
   /// The slow ranks are spread evenly, and the root is not among them.

@@ -86,9 +86,9 @@ std::vector<std::string> advice(const Bench& bench) {
     lines.emplace_back(
         "The ranks fall short of the ideal: see that each has a core and several batches of 16 frames.");
   }
-  lines.push_back(
-      fmt::format("Rank 0 lists fast enough for about {} ranks.",
-                  std::llround(rate(bench.costs.list) / bench.by_ranks.front().frames_per_second)));
+  lines.push_back(fmt::format(
+      "Rank 0 lists fast enough for about {} ranks. In a larger job, the workers list HDF5 frames.",
+      std::llround(rate(bench.costs.list) / bench.by_ranks.front().frames_per_second)));
   const double seconds = static_cast<double>(bench.frames) / bench.from_storage.frames_per_second;
   lines.push_back(fmt::format("All {} frames would take about {} on {}, after {} of set-up.", bench.frames,
                               duration_text(seconds), counted(bench.ranks, "rank"),

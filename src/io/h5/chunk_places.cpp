@@ -116,11 +116,16 @@ Index ChunkPlaces::reserve(std::span<const hsize_t> corner, Index bytes) {
   check(status, "cannot write {}", storage_.file.path());
   const Index offset = storage_.reserved;
   if (offset < 0) throw Failed("internal error: HDF5 {} gave a chunk no place", library_version());
-  if (++chunks_ % chunks_between_closings == 0) close();
+  if (++chunks_ % chunks_between_closings == 0) flush();
   return offset;
 }
 
 void ChunkPlaces::close() {
+  flush();
+  storage_.file.close();
+}
+
+void ChunkPlaces::flush() {
   const auto held = lock();
   dataset_.close("cannot write {}", storage_.file.path());
   file_.close("cannot write {}", storage_.file.path());

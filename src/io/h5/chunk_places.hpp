@@ -30,6 +30,7 @@ class ChunkPlaces {
 
  private:
   void open();
+  void flush();
   void check_storage() const;
 
   std::string name_;

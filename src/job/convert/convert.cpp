@@ -7,6 +7,7 @@
 #include "io/results/scan_map.hpp"
 #include "job/convert/blocks.hpp"
 #include "job/convert/write_stack.hpp"
+#include "job/pass/opening.hpp"
 #include "job/pass/stack_source.hpp"
 
 namespace ringfold::convert {
@@ -95,9 +96,11 @@ job::Report run_convert(job::Team& team, const Conversion& conversion, const Obs
   job::Inputs inputs;
   StackToWrite stack;
   team.from_root([&] {
-    job::with_notices(observer, [&](Notices& notices) {
-      inputs = job::open_inputs(conversion.input, false, output.skip_bad_frames, notices);
-      plan_output(conversion, inputs, stack, notices);
+    job::while_opening(team, conversion.input.paths, [&] {
+      job::with_notices(observer, [&](Notices& notices) {
+        inputs = job::open_inputs(conversion.input, false, output.skip_bad_frames, notices);
+        plan_output(conversion, inputs, stack, notices);
+      });
     });
     stack.destination = {.path = stack.file.path, .overwrite = output.overwrite, .inputs = inputs.files};
     job::check_report_path(output.report, stack.destination);

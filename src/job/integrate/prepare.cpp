@@ -1,5 +1,7 @@
 #include "job/integrate/prepare.hpp"
 
+#include <bit>
+
 #include "base/checksum.hpp"
 #include "base/file.hpp"
 #include "job/integrate/movement.hpp"
@@ -70,16 +72,25 @@ void plan_work(PreparedJob& prepared, Index plan_bytes) {
   prepared.largest_group = outline.collective ? work.round_items : rows;
 
   Index open_rows = std::min(rows, work.batch);
+  Index open_sums = 0;
   if (outline.sums_frames) {
-    // Summed rows are all open until their task ends. That may be with a whole group, so each gets half of
-    // the room.
-    const Index per_row = outline.row_bytes + engine_bytes(2) - engine_bytes(1);
-    open_rows = std::min(rows, std::clamp(summed_rows_budget / per_row, 2 * work.batch, most_open_rows));
-    work.max_task = ceil_div(open_rows, 2);
-    if (open_rows < rows) prepared.largest_group = std::min(prepared.largest_group, work.max_task);
+    prepared.sums_bytes = engine_bytes(2) - engine_bytes(1);
+    if (inputs.detectors.size() > 1) {
+      // A task's rows wait for their last detector. That may be with a whole group, so each gets half of the
+      // room.
+      const Index fitting = summed_rows_budget / (outline.row_bytes + prepared.sums_bytes);
+      open_rows = std::min(rows, std::clamp(fitting, 2 * work.batch, most_open_rows));
+      work.max_task = ceil_div(open_rows, 2);
+      if (open_rows < rows) prepared.largest_group = std::min(prepared.largest_group, work.max_task);
+    }
+    // Beside the blocks of a batch, one sum waits at each level of a row's tree, and one is in a message.
+    const auto leaves = static_cast<std::size_t>(inputs.cut().blocks_per_row()) * inputs.detectors.size();
+    const auto levels = static_cast<Index>(std::bit_width(leaves - 1));
+    const Index batch_blocks = std::min(kernel::batch_frames, inputs.frames_per_row) / inputs.block_frames;
+    open_sums =
+        open_rows * static_cast<Index>(std::bit_width(inputs.detectors.size())) + batch_blocks + levels + 1;
   }
-  const Index result_bytes = engine_bytes(outline.sums_frames ? open_rows : 0) +
-                             (open_rows + 2 * work.round_items) * outline.row_bytes;
+  const Index result_bytes = engine_bytes(open_sums) + (open_rows + 2 * work.round_items) * outline.row_bytes;
   outline.rank_bytes = plan_bytes + reader_bytes + result_bytes;
   outline.memory_remedy = reader_bytes > result_bytes ? "lower --read-memory"
                           : outline.collective        ? "lower --npt or --npt-azim, or use --write subfiles"
