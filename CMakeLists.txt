@@ -3,7 +3,7 @@ project(ringfold VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Azimuthal integration of X-ray detector stacks, under MPI")
 
 option(RINGFOLD_MPI "Build for MPI and parallel HDF5; otherwise for one process and serial HDF5" ON)
-option(RINGFOLD_UNITY "Compile the files of each folder as one, which makes a clean build quicker" ON)
+option(RINGFOLD_UNITY "Compile the files of each layer as one, which makes a clean build quicker" ON)
 option(RINGFOLD_TESTS "Build the tests (needs GoogleTest)" OFF)
 option(RINGFOLD_WERROR "Treat compiler warnings as errors" OFF)
 option(RINGFOLD_SANITIZERS "Build with ASan, UBSan and the fuzz targets (needs clang)" OFF)
@@ -31,6 +31,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 include(tools/packaging/layers.cmake)
 add_subdirectory(src)
+ringfold_compile_layers()
 include(tools/packaging/install.cmake)
 
 if(RINGFOLD_TESTS)

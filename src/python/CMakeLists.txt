@@ -1,4 +1,4 @@
-# The Python module. pip builds it, through pyproject.toml.
+# The Python module. pip builds it, through pyproject.toml. It USES cli job/memory.
 if(NOT SKBUILD)
   return()
 endif()
@@ -7,19 +7,18 @@ find_package(nanobind 2 CONFIG REQUIRED)
 
 # It runs the program's own commands, and jobs.cpp takes the place of the program's console.
 set(commands analyze integrate reduce tomo)
-get_target_property(cli ringfold_cli SOURCE_DIR)
+set(cli ${PROJECT_SOURCE_DIR}/src/cli)
 list(TRANSFORM commands REPLACE ".+" "${cli}/commands/\\0.cpp" OUTPUT_VARIABLE command_sources)
 list(TRANSFORM commands REPLACE ".+" "COMMAND(\\0)")
 list(JOIN commands " " commands)
 file(CONFIGURE OUTPUT command_list.inc CONTENT "#define RINGFOLD_COMMANDS(COMMAND) ${commands}\n")
 
 ringfold_sources(sources *.cpp)
-nanobind_add_module(ringfold_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources} ${cli}/command.cpp ${command_sources})
-ringfold_compile_together(ringfold_python)
+nanobind_add_module(ringfold_python NOMINSIZE NB_SUPPRESS_WARNINGS)
+ringfold_unit(ringfold_python all FILES ${sources} ${cli}/command.cpp ${command_sources})
 target_compile_options(ringfold_python PRIVATE $<$<BOOL:${RINGFOLD_WERROR}>:-Werror> $<$<CONFIG:Release>:-O1>)
 target_include_directories(ringfold_python PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(ringfold_python PRIVATE ringfold_cli_options ringfold_job_memory ringfold_job_reduce
-                                              ringfold_job_analysis ringfold_job_tomo)
+target_link_libraries(ringfold_python PRIVATE ringfold_options)
 # With a RUNPATH, the module would take the system's OpenSSL while a conda interpreter gives its own to everyone
 # else. With an RPATH, the interpreter's choice holds for all.
 target_link_options(ringfold_python PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL LINKER:--disable-new-dtags)

@@ -20,9 +20,8 @@ def layer_of(path):
 
 def declared(layer):
     text = (SOURCE / layer / "CMakeLists.txt").read_text()
-    uses = re.search(r"ringfold_layer\([^)]*?USES\s(.*?)(LINKS|\))", text, re.DOTALL)
-    linked = {name for name in LAYERS if re.search(rf"\bringfold_{name.replace('/', '_')}\b", text)}
-    return (set(uses[1].split() if uses else ()) | linked) - {layer}
+    uses = re.search(r"\bUSES\s([a-z0-9/\s]*)", text)
+    return set(uses[1].split() if uses else ())
 
 
 def reach(layer):

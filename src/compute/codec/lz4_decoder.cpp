@@ -22,9 +22,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 using std::uint8_t;
 
 // Without VBMI, as on Skylake servers, 64-byte vectors make this decoder 1.7 times slower than those of AVX2.
-constexpr hn::CappedTag<uint8_t, RINGFOLD_VBMI ? 64 : 32> bytes;
-using Vector = hn::Vec<decltype(bytes)>;
-constexpr Index width = hn::MaxLanes(bytes);
+constexpr hn::CappedTag<uint8_t, RINGFOLD_VBMI ? 64 : 32> lz4_bytes;
+using Vector = hn::Vec<decltype(lz4_bytes)>;
+constexpr Index width = hn::MaxLanes(lz4_bytes);
 
 /// The longest period that one permute can repeat across a vector.
 constexpr Index reach = RINGFOLD_VBMI ? 64 : std::min<Index>(width, 16);
@@ -48,11 +48,11 @@ constexpr Periods periods;
 
 /// The `period` bytes at `from`, over and over, less the first `skipped` of that.
 HWY_INLINE Vector repeat(const uint8_t* from, Index period, Index skipped) {
-  const Vector index = hn::LoadU(bytes, periods.index[period].data() + skipped);
+  const Vector index = hn::LoadU(lz4_bytes, periods.index[period].data() + skipped);
 #if RINGFOLD_VBMI
-  return Vector{_mm512_permutexvar_epi8(index.raw, hn::LoadU(bytes, from).raw)};
+  return Vector{_mm512_permutexvar_epi8(index.raw, hn::LoadU(lz4_bytes, from).raw)};
 #else
-  return hn::TableLookupBytes(hn::LoadDup128(bytes, from), index);
+  return hn::TableLookupBytes(hn::LoadDup128(lz4_bytes, from), index);
 #endif
 }
 
@@ -75,11 +75,11 @@ HWY_INLINE void copy_forward(const uint8_t* from, uint8_t* to, Index count) {
 /// The same for a source that is at least a vector away. The steps are large so that their number is easier
 /// to predict.
 HWY_INLINE void copy_long(const uint8_t* from, uint8_t* to, Index count) {
-  hn::StoreU(hn::LoadU(bytes, from), bytes, to);
+  hn::StoreU(hn::LoadU(lz4_bytes, from), lz4_bytes, to);
   Index done = to_next_boundary(to);
   do {
     for (int i = 0; i < long_steps; ++i, done += width)
-      hn::Store(hn::LoadU(bytes, from + done), bytes, to + done);
+      hn::Store(hn::LoadU(lz4_bytes, from + done), lz4_bytes, to + done);
   } while (done < count);
 }
 
@@ -90,14 +90,14 @@ HWY_INLINE void copy_match(uint8_t* to, Index offset, Index count) {
   const Vector pattern = repeat(from, offset, 0);
   const Index step = periods.whole[offset];
   if (step < width) {
-    for (Index done = 0; done < count; done += step) hn::StoreU(pattern, bytes, to + done);
+    for (Index done = 0; done < count; done += step) hn::StoreU(pattern, lz4_bytes, to + done);
     return;
   }
   Index done = to_next_boundary(to);
   const Vector later = repeat(from, offset, done);
-  hn::StoreU(pattern, bytes, to);
+  hn::StoreU(pattern, lz4_bytes, to);
   do {
-    for (int i = 0; i < long_steps; ++i, done += width) hn::Store(later, bytes, to + done);
+    for (int i = 0; i < long_steps; ++i, done += width) hn::Store(later, lz4_bytes, to + done);
   } while (done < count);
 }
 
@@ -238,8 +238,9 @@ HWY_INLINE void decode_short_sequences(const uint8_t*& in, const uint8_t* in_end
         nothing + ((reinterpret_cast<std::uintptr_t>(to - offset) - nothing) & far));
     const uint8_t* const row = sources.rows[offset - ((offset - 17) & far)].data();
 #if HWY_MAX_BYTES >= 32 && HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-    const auto near = hn::TableLookupBytesOr0(hn::Combine(bytes, recent, recent), hn::LoadU(bytes, row + 16));
-    hn::StoreU(hn::Or(near, hn::LoadU(bytes, from)), bytes, to);
+    const auto near =
+        hn::TableLookupBytesOr0(hn::Combine(lz4_bytes, recent, recent), hn::LoadU(lz4_bytes, row + 16));
+    hn::StoreU(hn::Or(near, hn::LoadU(lz4_bytes, from)), lz4_bytes, to);
 #else
     const auto second = hn::Or(pick(recent, row + 32), hn::LoadU(block, from + 16));
     hn::StoreU(hn::Or(pick(recent, row + 16), hn::LoadU(block, from)), block, to);

@@ -218,12 +218,13 @@ bool plainly_valid(const TileLayers& tile, Index depth, Index limit) {
   return hn::AllTrue(bytes, hn::Eq(highest, hn::Set(bytes, top_limit)));
 }
 
-constexpr hn::CappedTag<float, lanes> floats;
+constexpr hn::CappedTag<float, lanes> tile_floats;
 
 void make_floats_of_small_numbers(Index count, float* values) {
-  const hn::Rebind<std::int32_t, decltype(floats)> whole;
-  for (Index at = 0; at < count; at += hn::MaxLanes(floats)) {
-    hn::Store(hn::ConvertTo(floats, hn::BitCast(whole, hn::Load(floats, values + at))), floats, values + at);
+  const hn::Rebind<std::int32_t, decltype(tile_floats)> whole;
+  for (Index at = 0; at < count; at += hn::MaxLanes(tile_floats)) {
+    hn::Store(hn::ConvertTo(tile_floats, hn::BitCast(whole, hn::Load(tile_floats, values + at))), tile_floats,
+              values + at);
   }
 }
 
@@ -231,29 +232,29 @@ void make_floats_of_small_numbers(Index count, float* values) {
 /// T is the 32-bit type in which the range is tested.
 template <class T>
 bool make_floats(Index count, const Validity& validity, float* values) {
-  const hn::Rebind<T, decltype(floats)> typed;
+  const hn::Rebind<T, decltype(tile_floats)> typed;
   const auto lowest = hn::Set(typed, static_cast<T>(validity.lowest));
   const auto highest = hn::Set(typed, static_cast<T>(validity.highest));
   const int sign_shift = 32 - 8 * static_cast<int>(size_of(validity.type));
   const std::span dummies(validity.dummies);
-  auto any_bad = hn::FirstN(floats, 0);
-  for (Index at = 0; at < count; at += hn::MaxLanes(floats)) {
-    auto value = hn::Load(floats, values + at);
+  auto any_bad = hn::FirstN(tile_floats, 0);
+  for (Index at = 0; at < count; at += hn::MaxLanes(tile_floats)) {
+    auto value = hn::Load(tile_floats, values + at);
     auto raw = hn::BitCast(typed, value);
     if constexpr (std::is_same_v<T, std::int32_t>) {
       raw = hn::ShiftRightSame(hn::ShiftLeftSame(raw, sign_shift), sign_shift);
     }
-    if constexpr (std::is_integral_v<T>) value = hn::ConvertTo(floats, raw);
-    auto bad =
-        hn::Or(hn::RebindMask(floats, hn::Or(hn::Lt(raw, lowest), hn::Gt(raw, highest))), hn::IsNaN(value));
+    if constexpr (std::is_integral_v<T>) value = hn::ConvertTo(tile_floats, raw);
+    auto bad = hn::Or(hn::RebindMask(tile_floats, hn::Or(hn::Lt(raw, lowest), hn::Gt(raw, highest))),
+                      hn::IsNaN(value));
     for (const Validity::Dummy& dummy : dummies) {
-      bad =
-          hn::Or(bad, hn::Le(hn::AbsDiff(value, hn::Set(floats, dummy.value)), hn::Set(floats, dummy.delta)));
+      bad = hn::Or(bad, hn::Le(hn::AbsDiff(value, hn::Set(tile_floats, dummy.value)),
+                               hn::Set(tile_floats, dummy.delta)));
     }
-    hn::Store(hn::IfThenElse(bad, hn::NaN(floats), value), floats, values + at);
+    hn::Store(hn::IfThenElse(bad, hn::NaN(tile_floats), value), tile_floats, values + at);
     any_bad = hn::Or(any_bad, bad);
   }
-  return !hn::AllFalse(floats, any_bad);
+  return !hn::AllFalse(tile_floats, any_bad);
 }
 
 template <Index lane_count>

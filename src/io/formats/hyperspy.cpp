@@ -6,22 +6,23 @@
 namespace ringfold::io {
 namespace {
 
-struct Group {
+struct SignalGroup {
   std::string path;
   Attributes attributes{};
   std::vector<double> positions{};
 };
 
 /// Parents come before their children.
-std::vector<Group> groups_of(const Signal& signal, const std::string& format) {
+std::vector<SignalGroup> groups_of(const Signal& signal, const std::string& format) {
   const std::string top = "/Experiments/signal";
-  std::vector<Group> groups{{"", {{"file_format", format}, {"file_format_version", std::string("3.3")}}},
-                            {"/Experiments"},
-                            {top},
-                            {top + "/metadata"},
-                            {top + "/metadata/General", {{"title", signal.title}}},
-                            {top + "/metadata/Signal", {{"signal_type", std::string()}}},
-                            {top + "/original_metadata"}};
+  std::vector<SignalGroup> groups{
+      {"", {{"file_format", format}, {"file_format_version", std::string("3.3")}}},
+      {"/Experiments"},
+      {top},
+      {top + "/metadata"},
+      {top + "/metadata/General", {{"title", signal.title}}},
+      {top + "/metadata/Signal", {{"signal_type", std::string()}}},
+      {top + "/original_metadata"}};
   for (std::size_t i = 0; i < signal.axes.size(); ++i) {
     const SignalAxis& axis = signal.axes[i];
     // HyperSpy's spelling of None.
@@ -50,7 +51,7 @@ struct SetAttribute {
 }  // namespace
 
 void write_hspy_groups(hid_t file, const Signal& signal) {
-  for (const Group& group : groups_of(signal, "HyperSpy")) {
+  for (const SignalGroup& group : groups_of(signal, "HyperSpy")) {
     const h5::Handle made = group.path.empty() ? h5::Handle() : h5::create_group(file, group.path);
     for (const auto& [name, value] : group.attributes) {
       std::visit(SetAttribute{made.valid() ? hid_t{made} : file, name}, value);
@@ -60,7 +61,7 @@ void write_hspy_groups(hid_t file, const Signal& signal) {
 }
 
 void write_zspy_groups(const std::string& folder, const Signal& signal) {
-  for (const Group& group : groups_of(signal, "ZSpy"))
+  for (const SignalGroup& group : groups_of(signal, "ZSpy"))
     create_zarr_group(folder + group.path, 2, group.attributes);
 }
 

@@ -1,5 +1,5 @@
 add_executable(row_bits EXCLUDE_FROM_ALL row_bits.cpp)
 target_include_directories(row_bits PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_options(row_bits PRIVATE -O1)
-target_link_libraries(row_bits PRIVATE ringfold_compute_kernel)
+target_link_libraries(row_bits PRIVATE ringfold_compute)
 set_target_properties(row_bits PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

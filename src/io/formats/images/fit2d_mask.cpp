@@ -6,7 +6,7 @@
 namespace ringfold::io {
 namespace {
 
-constexpr std::string_view mark{"M\0\0\0A\0\0\0S\0\0\0K\0\0\0", 16};
+constexpr std::string_view fit2d_mark{"M\0\0\0A\0\0\0S\0\0\0K\0\0\0", 16};
 constexpr Index header_bytes = 1024;
 
 Index row_bytes(FrameShape shape) { return 4 * ceil_div(shape.columns, 32); }
@@ -45,7 +45,7 @@ Format fit2d_mask_format() {
   // No extension: a mask that lies in a folder of frames is not one of them.
   return {.name = "Fit2D mask",
           .extensions = {},
-          .recognises = [](const Candidate& file) { return as_text(file.head).starts_with(mark); },
+          .recognises = [](const Candidate& file) { return as_text(file.head).starts_with(fit2d_mark); },
           .open = open_mask,
           .can_be_compressed = true};
 }

@@ -19,12 +19,12 @@ using SharedFile = std::shared_ptr<const InputFile>;
 
 constexpr std::string_view member_suffix = ".npy";
 
-struct Opened {
+struct OpenedArray {
   NpyHeader header;
   Index header_bytes = 0;
 };
 
-Opened read_header(const SharedFile& file, const NpyPlace& place, const std::string& name) {
+OpenedArray read_header(const SharedFile& file, const NpyPlace& place, const std::string& name) {
   MemberReader reader(file, place);
   Bytes bytes(std::min(npy_prefix_bytes, place.member.bytes));
   reader.read(0, bytes);
