@@ -19,7 +19,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr Index step = matrix::Regrouping::step;
 constexpr hn::CappedTag<double, step> doubles;
 using Doubles = hn::Vec<decltype(doubles)>;
-constexpr Index width = hn::MaxLanes(doubles);
+constexpr Index doubles_width = hn::MaxLanes(doubles);
 
 HWY_INLINE Doubles shares_before(const GroupBlock& block, Index at, Doubles edge) {
   Doubles part[3];
@@ -49,7 +49,7 @@ HWY_INLINE void spread(std::span<const GroupBlock> blocks, const BinRun& sums, c
     const double edge = start + static_cast<double>(bin + 1) * bin_width;
     while (open.end < std::ssize(blocks) && blocks[open.end].low < edge) ++open.end;
     double found[count][step];
-    for (Index at = 0; at < step; at += width) {
+    for (Index at = 0; at < step; at += doubles_width) {
       Doubles total[count];
       for (Doubles& one : total) one = hn::Zero(doubles);
       for (Index block = open.begin; block < open.end; ++block) {

@@ -15,16 +15,17 @@ namespace {
 
 constexpr std::array<const char*, 2> array_keys{"zarr.json", ".zarray"};
 
-struct Node {
+struct ZarrNode {
   std::string key;  ///< Of its metadata.
   std::string json;
 };
 
 std::string prefix_of(const std::string& name) { return name.empty() ? name : name + "/"; }
 
-std::optional<Node> read_node(ZarrStore& store, const std::string& name) {
+std::optional<ZarrNode> read_node(ZarrStore& store, const std::string& name) {
   for (const char* key : array_keys) {
-    if (auto json = store.text(prefix_of(name) + key)) return Node{prefix_of(name) + key, std::move(*json)};
+    if (auto json = store.text(prefix_of(name) + key))
+      return ZarrNode{prefix_of(name) + key, std::move(*json)};
   }
   return std::nullopt;
 }
@@ -75,7 +76,7 @@ Contents open_zarr(const Address& given, const ReadOptions& options, Notices& no
   std::vector<std::string> revisions;
   const std::string name = find_frames(*store, given, options, notices, revisions);
   const Address address{given.path, name.empty() ? name : "/" + name};
-  const Node node = read_node(*store, name).value_or(Node{});
+  const ZarrNode node = read_node(*store, name).value_or(ZarrNode{});
   ZarrMetadata metadata = parse_zarr_metadata(node.json, address);
 
   const std::string format = fmt::format("Zarr v{}{}", metadata.version, metadata.shards ? ", sharded" : "");
