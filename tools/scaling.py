@@ -56,7 +56,7 @@ class Machine:
 
     def probe(self, mode: str, scenario: Figures) -> Figures:
         words = [f"{name}={value}" for name, value in scenario.items()]
-        ranks = {"simulate": 0, "look-up": 0, "list": 2}.get(mode, scenario["ranks"])
+        ranks = {"simulate": 0, "look-up": 0, "list": 2}.get(mode, int(scenario["ranks"]))
         figures: Figures = json.loads(self.run("scaling_probe", mode, *words, ranks=ranks))
         return figures
 

@@ -21,6 +21,10 @@ constexpr int bar_width = 24;
 /// In a log, lines come after 5 s and then ever more rarely, so that a night's run fills a few pages.
 double line_interval(double elapsed_seconds) { return std::clamp(elapsed_seconds / 4, 5.0, 300.0); }
 
+std::string notice_line(const std::string& text) {
+  return (text.starts_with("warning: ") ? "ringfold: " : "ringfold: note: ") + text;
+}
+
 class Console {
  public:
   Console(std::ostream& out, bool terminal) : out_(out), terminal_(terminal) {}
@@ -29,7 +33,7 @@ class Console {
 
   void notice(const std::string& text) {
     erase_bar();
-    out_ << "ringfold: note: " + text + "\n" << std::flush;
+    out_ << notice_line(text) + "\n" << std::flush;
   }
 
   void progress(const Progress& now) {
@@ -93,7 +97,7 @@ bool stderr_is_terminal() {
 }  // namespace
 
 void print_line(const std::string& text) { std::cerr << text + "\n"; }
-void print_notice(const std::string& text) { print_line("ringfold: note: " + text); }
+void print_notice(const std::string& text) { print_line(notice_line(text)); }
 
 void print_notices(const Notices& notices) {
   for (const auto& notice : notices) print_notice(notice);

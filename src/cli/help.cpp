@@ -55,7 +55,7 @@ std::string program_help(const std::vector<Command>& commands) {
       "       ringfold COMMAND --help\n"
       "       ringfold --version\n"
       "       ringfold --srun-mpi    (prints the value for srun's --mpi)\n"
-      "       ringfold --reference man|bash-completion|markdown\n\nCommands:\n";
+      "       ringfold --reference man|bash-completion|markdown|slurm\n\nCommands:\n";
   for (const auto& command : commands) text += two_columns(command.name, command.summary, 14);
   return text +
          "\nExamples:\n"

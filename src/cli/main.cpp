@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "base/text.hpp"
+#include "cli/campaign/relaunch.hpp"
 #include "cli/console.hpp"
 #include "cli/help.hpp"
 #include "cli/signals.hpp"
@@ -64,14 +65,15 @@ std::string reference(const std::vector<Command>& commands, const std::string& f
   if (format == "man") return man_page(commands);
   if (format == "bash-completion") return bash_completion(commands);
   if (format == "markdown") return markdown_page(commands);
-  throw Refused("--reference takes man|bash-completion|markdown");
+  if (format == "slurm") return campaign::relaunch_function();
+  throw Refused("--reference takes man|bash-completion|markdown|slurm");
 }
 
 /// Processes that MPI has not joined may be a task farm, so they only get a warning until they meet.
 ExitCode run_command(job::Team& team, const Command& command, const Arguments& arguments) {
   const std::string mismatch = job::launch_mismatch(team.size(), mpi::library_version());
   if (mismatch.empty() || is_serial(command)) return command.run(team, arguments);
-  if (team.is_root()) print_line("ringfold: warning: " + mismatch);
+  if (team.is_root()) print_notice("warning: " + mismatch);
   try {
     return command.run(team, arguments);
   } catch (const Error& error) {

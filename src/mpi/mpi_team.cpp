@@ -9,6 +9,7 @@
 #include <map>
 #include <thread>
 
+#include "base/file_calls.hpp"
 #include "mpi/session.hpp"
 
 namespace ringfold::mpi {
@@ -209,17 +210,18 @@ void MpiTeam::abort(const std::string& message) {
 }
 
 void MpiTeam::within_timeout(const std::string& activity, const std::function<void()>& step) {
-  if (size() == 1) return step();
   const double allowed = timeout + (is_root() ? 0 : 5);  // The root speaks, if it can.
   const auto message = fmt::format(
       "a rank has stalled while {}: {} has waited for {:g} s. Check the file system, or raise "
       "--stall-timeout",
       activity, name_of(rank()), allowed);
+  const std::atomic<Index>& calls = file_calls();
   std::jthread watcher;
   std::promise<void> over;  // Its end wakes the watcher, also after an exception.
   watcher = std::jthread([&, ended = over.get_future()] {
     job::WakingClock waited(*this);
-    while (ended.wait_for(std::chrono::milliseconds(500)) == std::future_status::timeout) {
+    for (Index seen = calls; ended.wait_for(std::chrono::milliseconds(500)) == std::future_status::timeout;) {
+      if (const Index count = calls; std::exchange(seen, count) != count) waited.reset();
       if (waited.seconds() < allowed) continue;
       process().print_error(message);
       _exit(static_cast<int>(ExitCode::failed));

@@ -40,6 +40,12 @@ def states(manifest):
     return [row["state"] for row in status(manifest).values()]
 
 
+def test_a_campaign_that_has_never_run_lacks_all_its_results(manifest):
+    assert [(row["state"], row["frames"]) for row in status(manifest).values()] == [
+        ("missing", frames) for frames in (3, 4, 5, 6)
+    ]
+
+
 def stamps(folder):
     return {path.stem: path.stat().st_mtime_ns for path in (folder / "reduced").glob("*.h5")}
 

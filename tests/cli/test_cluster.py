@@ -171,7 +171,8 @@ def submit_long_job(folder, template, *options):
         return "ringfold campaign submit beamtime.json"
     sbatch = " ".join(["sbatch", *(f"--{option}" for option in options)])
     if template == "array":
-        return f'{sbatch} --array=1 "$TEMPLATES/array.sbatch" tasks.txt results --poni stack.poni --report out.json'
+        words = "tasks.txt results --poni stack.poni --report out.json"
+        return f'{sbatch} --array=1 "$TEMPLATES/array.sbatch" {words}'
     words = "@list.txt -o results/@list_azint.h5 --poni stack.poni --report out.json"
     return f'{sbatch} "$TEMPLATES/{template}.sbatch" {words}'
 
@@ -199,7 +200,8 @@ def test_a_job_goes_on_after_a_rank_is_killed(expected, tmp_path, template):
 )
 def test_a_job_goes_on_after_a_node_is_lost(expected, tmp_path, template, lost):
     submit = submit_long_job(tmp_path, template, "nodes=1-2", "ntasks-per-node=1")
-    node_pids = f"""ps -e -o pid=,utsns=,comm= | awk -v node=$(ps -o utsns= $(<$TWO_HOSTS_FOLDER/{lost}.pid)) \
+    node_pids = f"""ps -e -o pid=,utsns=,comm= |
+        awk -v node=$(ps -o utsns= $(<$TWO_HOSTS_FOLDER/{lost}.pid)) \
         '$2 == node && $3 ~ /^(slurmd|slurmstepd|slurm_script|srun|ringfold)$/ {{print $1}}'"""
     script = f"""
         echo SlurmdTimeout=30 >>"$SLURM_CONF"

@@ -79,7 +79,7 @@ class Beamtime:
             self.run(*options, env=env, expect=-signal.SIGKILL)
 
     def stop_at_frame(self, number, *options):
-        """Leaves an unfinished run with the rows of whole batches before this frame. The input is then whole."""
+        """Leaves an unfinished run with the whole batches before this frame, and mends the input."""
         path = self.folder / "raw/a.h5"
         whole = path.read_bytes()
         with h5py.File(path, "r+") as file:

@@ -237,3 +237,10 @@ def test_a_motor_that_moves_unheeded_gets_a_warning(job, name, values, more, adv
     job.launch(stack, "--poni", job.poni(integrator()), *more)
     assert (f"the motor {name} moves" in job.stderr) == bool(advice)
     assert (advice or "") in job.stderr
+
+
+def test_a_copied_energy_that_moves_gets_the_warning_too(job):
+    with h5py.File(stack := job.stack(*np.ones((3, 60, 72), "uint16")), "a") as file:
+        file["log/Energy"] = [20.0, 21.0, 22.0]
+    job.launch(stack, "--poni", job.poni(integrator()), "--copy", "::/log/Energy")
+    assert "ringfold: warning: the motor Energy moves from 20 to 22" in job.stderr

@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from following import Follower, assert_same_result, close_lima, extend, image_bytes, lima_file, swmr_file
-from harness import read, write_stack
+from harness import read, ringfold, write_stack
 from hdf5_support import numbered_frames, patterns_of, write_master
 
 FRAMES = numbered_frames(24)
@@ -42,6 +42,8 @@ def test_a_writer_that_dies(tmp_path):
         said = job.ends(75)
         assert "stops after 7 of 10 frames" in said and "--expect 7 ends there" in said
         assert_array_equal(job.so_far()["I"], expected)
+        status = ringfold("status", job.output).stdout
+        assert "7 frames so far" in status and "--resume" in status
         job.follow = BRIEFLY
         job.start("--resume")
         assert "Ending with 7 frames" in job.ends()

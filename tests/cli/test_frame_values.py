@@ -158,6 +158,21 @@ def test_tables_as_people_save_them():
     assert "gaps has no value in 2 rows, from line 2 on" in said
 
 
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("0 n/a 10\n1 5 20\n2 5 30\n", [10, 20, 30]),
+        ("a title\n0,,10\n1,5,20\n2,5,30\n", [10, 20, 30]),
+        ("0,5,\n1,5,20\n2,5,30\n", [NAN, 20, 30]),
+        ("n/a;n/a;n/a\n1;5;20\n2;5;30\n", [NAN, 20, 30]),
+    ],
+)
+def test_a_table_without_headings_keeps_first_rows_that_lack_a_value(text, values):
+    Path("log.txt").write_text(text)
+    integrate("three.h5", "--copy", "log.txt::3")
+    assert_close(stored("frames/log_3"), values)
+
+
 def test_random_tables_from_pythons_writer():
     random = np.random.default_rng(13)
     notes = ["", "a b", 'say "x"', "1,2;3", "two\nlines", "Mon"]
@@ -209,6 +224,7 @@ def test_frames_without_beam_are_left_out_by_their_monitor():
     integrate(*words, "1:", "--on-bad-frame", "skip", "--resume", expect=3)
     assert_close(levels(), [1, NAN, 2, 0.04])
     assert "outside --monitor-range" in integrate(*words, "1:", expect=1)
+    assert "--frames 0:1,2:4" in integrate(*words, "1:", "--sum-frames", "all", expect=1)
     for bad in ("5:1", "nan:", ":0", "3"):
         assert "--monitor-range" in integrate(*words, bad, expect=2)
     assert "without --monitor" in integrate(scan, "--monitor-range", "1:2", expect=2)

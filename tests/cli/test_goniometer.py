@@ -10,7 +10,7 @@ import pytest
 from pyFAI.detectors import Detector
 from pyFAI.goniometer import ExtendedTransformation, GeometryTransformation, Goniometer
 
-from harness import read
+from harness import read, ringfold
 from oracle import SHAPE, Job, assert_agrees, assert_axis, csr, load, ringed
 
 FORMULAS = {
@@ -91,6 +91,18 @@ def test_one_pattern_as_multigeometry_gives_it(job, span):
     )  # fmt: skip
     bins = assert_agrees(ours, expected, "full")
     np.testing.assert_allclose(ours.I_errors[bins], expected.sigma[bins], rtol=1e-3)
+
+
+def test_an_exported_row_leaves_out_the_bins_that_its_frame_does_not_reach(job, tmp_path):
+    arm, places = goniometer(), positions(6)
+    frames, words = scan(job, arm, places)
+    output = job.launch(*words, "--unit", "2th_deg", "--radial-range", "3:120", "--npt", 200)
+    ringfold("export", output, "--frames", 5, "-o", tmp_path / "last.xy")
+    expected = arm.get_ai(places[5]).integrate1d(
+        frames[5], 200, unit="2th_deg", radial_range=(3, 120), method=csr("full")
+    )
+    angles = np.loadtxt(tmp_path / "last.xy")[:, 0]
+    np.testing.assert_allclose(angles, expected.radial[expected.count > 0], atol=1e-3)
 
 
 def test_a_cake_spans_the_whole_circle(job):

@@ -250,4 +250,8 @@ def test_real_files_that_lack_frames(shared_data):
     assert (unwritten["start"], unwritten["stop"]) == (2, 100)
     (absent,) = inspect(tree / "demoh5_dataset/demoh5_dataset.h5::/2.1/measurement/marana")["missing"]
     assert "scan0002/marana_0000.h5" in absent["cause"]
-    assert "demoh5_dataset_2.1/measurement/marana" in refusal(tree / "ma4500_demoh5.h5")
+    scans = inspect(tree / "ma4500_demoh5.h5")["scans"]
+    assert [(scan["name"], scan["frames"]) for scan in scans] == [
+        ("demoh5_dataset_1.1", 2),
+        ("demoh5_dataset_2.1", 5),
+    ]

@@ -10,9 +10,9 @@ import pytest
 
 from fault.faults import Fault
 from fault.network import KINDS, network
-from harness import finish, read, ringfold, start
+from harness import finish, random_frames, read, ringfold, start, write_stack
 from test_campaign import make_beamtime, states
-from test_recovery import Job, wait_until_frozen
+from test_recovery import SHAPE, Job, wait_until_frozen
 
 SLURM = {"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0}
 
@@ -36,11 +36,11 @@ def die_on_host_a(job, **env):
 
 
 @contextlib.contextmanager
-def running(words, lock, env):
+def running(words, lock, env, state="running"):
     """A job that has begun and will not end by itself."""
     process = start(*words, env=env)
     try:
-        while not lock.exists() or "running" not in lock.read_text():
+        while not lock.exists() or state not in lock.read_text():
             assert process.poll() is None, process.communicate()
             time.sleep(0.01)
         yield process
@@ -53,7 +53,8 @@ def running(words, lock, env):
 def held_up(job, **env):
     """On host a, and stuck in its first sync while its notes go on."""
     fault = Fault(job.folder, "hang", match="sync")
-    return running([*job.words, "-o", job.output], job.parts / "lock", on("a", job, fault.env) | env)
+    words = [*job.words, "-o", job.output]
+    return running(words, job.parts / "lock", on("a", job, fault.env) | env, "merging")
 
 
 def test_a_live_job_keeps_its_output(job):
@@ -171,3 +172,14 @@ def test_a_requeued_campaign_takes_up_what_it_was_doing(tmp_path):
     assert sorted(states(manifest)) == ["missing", "running"]
     ringfold("campaign", "run", manifest, env=network(folder, host="b") | SLURM | {"SLURM_RESTART_COUNT": 1})
     assert states(manifest) == ["done", "done"]
+
+
+@pytest.mark.parametrize("mode", ["subfiles", "virtual"])
+def test_rows_that_a_stalled_host_took_with_it_are_made_again(job, mode):
+    write_stack(job.stack, random_frames(6000, SHAPE))
+    expected = job.undisturbed()
+    # By this write, rank 1 has reported some tasks as done, and has synced none of them.
+    with Fault(job.folder, "hang", match="-1-0.h5$", at=20) as env:
+        said = job.run("--write", mode, "--stall-timeout", 3, ranks=3, env=on("", job, env, "nfs")).stderr
+    assert "rank 1" in said and re.search(r"making \d+ rows again", said)
+    assert read(job.output).tobytes() == expected.tobytes()

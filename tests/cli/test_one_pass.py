@@ -208,3 +208,24 @@ def test_reduce_does_a_finished_result_again_only_if_it_changed(tmp_path, stack)
     assert "--frames" in ringfold(*job, "--frames", ":5", expect=2).stderr
     ringfold(*job, "--frames", ":5", "--overwrite")
     check_reduced(tmp_path / "out.h5", random_frames()[:5])
+
+
+@pytest.mark.parametrize("compression", [None, "gzip"])
+def test_reduce_knows_a_moved_input_by_its_frames(tmp_path, compression):
+    frames = random_frames(300, SHAPE)
+    stack = write_stack(tmp_path / "in.h5", frames, **({"compression": compression} if compression else {}))
+    options = [*EVERYTHING, "-o", tmp_path / "out.h5", "--resume"]
+    whole = stack.read_bytes()
+    spoil(stack, [290])
+    ringfold("reduce", stack, *options, expect=1)
+    (moved := tmp_path / "moved.h5").write_bytes(whole)
+    assert "resuming: 2" in ringfold("reduce", moved, *options, ranks=2).stderr
+    check_reduced(tmp_path / "out.h5", frames)
+
+    os.utime(moved, (1, 1))
+    for compares in (True, False):
+        said = ringfold("reduce", moved, *options, ranks=2).stderr
+        assert "already finished" in said and ("are compared" in said) == compares
+    with h5py.File(moved, "a") as file:
+        file[DATA][7, 3, 3] += 1
+    assert "moved.h5" in ringfold("reduce", moved, *options, expect=2).stderr

@@ -221,6 +221,6 @@ def test_messages_name_the_real_cause(tmp_path):
     assert "is an image or a stack (EDF), not a PONI file" in refusal("--poni", image)
     assert "not JSON" in refusal("--config", image)
     assert "write 5:45" in refusal("--radial-range", 5, 45)
-    assert "is not an HDF5 file" in refusal(
+    assert "has no key 'x' in its header" in refusal(
         "--poni", write_poni(tmp_path / "g.poni"), "--monitor", f"{image}::x"
     )

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import fabio.cbfimage
 import h5py
@@ -16,6 +17,7 @@ import numpy as np
 from ours import CPUS, Workspace, command
 from tables import print_table, spread
 
+filters: Any = hdf5plugin  # Its classes are not exported in a way that mypy sees.
 LONE_FRAMES = 5
 IDLE_SECONDS = 3
 DATA = "entry/data/data"
@@ -36,7 +38,7 @@ class Frames:
             self.data.dtype,
             maxshape=(length, *shape),
             chunks=(1, *shape),
-            **hdf5plugin.Bitshuffle(cname="lz4"),
+            **filters.Bitshuffle(cname="lz4"),
         )
 
     def copy(self, frame: int, dataset: h5py.Dataset, place: int) -> None:

@@ -4,6 +4,7 @@ import argparse
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import h5py
 import hdf5plugin
@@ -12,6 +13,7 @@ from ours import Words, Workspace
 from pyFAI.goniometer import GeometryTransformation, Goniometer
 from tables import print_table, spread
 
+filters: Any = hdf5plugin  # Its classes are not exported in a way that mypy sees.
 Pair = Callable[[], tuple[float, float]]  # Measures both sides once, in seconds for a frame.
 
 
@@ -36,7 +38,7 @@ def arm(space: Workspace) -> Pair:
     stack, calibration = space.folder / "arm.h5", space.folder / "arm.json"
     goniometer.save(str(calibration))
     with h5py.File(stack, "w") as file:
-        file.create_dataset("data", data=frames, chunks=frames[:1].shape, **hdf5plugin.Bitshuffle())
+        file.create_dataset("data", data=frames, chunks=frames[:1].shape, **filters.Bitshuffle())
         file["position"] = positions
     words: Words = [stack, "--goniometer", calibration, "--position", "::/position", "--sum-frames", "all"]
     words = [*words, "--unit", "2th_deg", "--npt", "7200", "--radial-range", "5:55"]

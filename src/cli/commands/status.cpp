@@ -12,7 +12,8 @@ namespace {
 
 std::string advice(const results::RunStatus& status) {
   if (status.state == "finished" || status.is_alive()) return {};
-  if (status.left() == 0 && status.state != "damaged") return "ringfold merge finishes it";
+  if (status.left() == 0 && !status.open_ended && status.state != "damaged")
+    return "ringfold merge finishes it";
   return "run the same integrate command with --resume";
 }
 
@@ -23,12 +24,13 @@ void print_status(const std::string& path, const results::RunStatus& status) {
   const results::JobNote& job = status.job;
   line("output", path);
   line("state", status.state);
-  line("done", fmt::format("{} of {} frames", status.done, status.rows));
-  line("left", fmt::format("{} frames", status.left()));
+  line("done",
+       fmt::format("{} of {} frames{}", status.done, status.rows, status.open_ended ? " so far" : ""));
+  if (!status.open_ended) line("left", fmt::format("{} frames", status.left()));
   if (const double rate = status.rows_per_second(); rate > 0) {
     line("rate",
          fmt::format("{:.1f} frames/s{}", rate,
-                     status.state == "running"
+                     status.state == "running" && !status.open_ended
                          ? ", about " + duration_text(static_cast<double>(status.left()) / rate) + " to go"
                          : ""));
   }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/plot/canvas.hpp"
 #include "cli/plot/views.hpp"
 #include "io/results/empty_bins.hpp"
@@ -60,6 +61,7 @@ class Profile {
     empty_ = results::EmptyBins(result).of(*good, result.row(result.columns()[0], *good));
     empty_value_ = static_cast<float>(result.pattern().empty);
     if (std::find(empty_.begin(), empty_.end(), false) == empty_.end()) empty_.clear();
+    if (result.rows_move()) empty_.assign(result.columns()[0].elements(), true);
   }
 
   const View& view_;
@@ -84,8 +86,10 @@ Profile curve_of(const View& view, const char* kind) {
   return {view, sectors.begin};
 }
 
-std::string frames_text(std::span<const Index> rows) {
-  return rows.size() == 1 ? fmt::format("frame {}", rows[0]) : fmt::format("mean of {} frames", rows.size());
+std::string frames_text(const results::Result& result, std::span<const Index> rows) {
+  if (rows.size() == 1) return fmt::format("frame {}", rows[0]);
+  const auto is_good = [&](Index row) { return result.status(row) == results::RowStatus::good; };
+  return "mean of " + counted(std::ranges::count_if(rows, is_good), "frame");
 }
 
 std::string profile_title(const View& view) {
@@ -104,7 +108,7 @@ Line mean_line(const View& view, Profile& profile, std::span<const Index> rows) 
     });
     return means;
   };
-  Line line{frames_text(rows),
+  Line line{frames_text(view.result, rows),
             profile.axis().centres,
             {},
             {},
@@ -200,7 +204,7 @@ Chart cake_chart(const View& view) {
     for (Index sector = 0; sector < std::ssize(azimuth.centres); ++sector)
       canvas.add(sector, 0, profile.of(cake, sector));
   });
-  return {fmt::format("{}, {}", view.result.title(), frames_text(view.rows)),
+  return {fmt::format("{}, {}", view.result.title(), frames_text(view.result, view.rows)),
           results::axis_label(profile.axis()), results::axis_label(azimuth),
           canvas.heat_map(view.value_label())};
 }

@@ -22,7 +22,8 @@ std::vector<double> converted_axis(const results::Result& result, bool to_two_th
   const double wavelength_m = result.wavelength_m();
   if ((!is_angle && !is_q) || (is_angle != to_two_theta && !(wavelength_m > 0))) {
     throw Refused(
-        "{} is against {}, which cannot be turned into the {}", result.path(), results::axis_label(axis),
+        "{}{} is against {}, which cannot be turned into the {}", result.path(),
+        is_angle || is_q ? " states no single wavelength and" : "", results::axis_label(axis),
         to_two_theta ? "2theta that Rietveld programs read; integrate with --unit 2th_deg, or add --keep-axis"
                      : "q that SasView reads; integrate with --unit q_A^-1");
   }

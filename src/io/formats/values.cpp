@@ -85,6 +85,8 @@ StoredValues read_stored_values(const Address& address, const std::optional<std:
   const std::string ending = extension_of(address.path);
   if (ending == ".xlsx" || ending == ".xls" || ending == ".ods")
     throw Refused("{} is a spreadsheet's own file; save its table as CSV", address.path);
+  if (address.dataset.empty() && !file_exists(address.path))
+    throw Refused("there is no file {0}; for a counter of the input, write ::{0}", address.path);
   const Format* format = nullptr;
   const auto unknown = attempt([&] { format = &format_of(address.path, {}); });
   if (unknown && !frames) return parse_column(read_text_file(address.path), address, notices);

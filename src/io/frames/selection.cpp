@@ -58,7 +58,7 @@ std::string slices_text(std::span<const Slice> slices) {
 }
 
 Index parse_frames_per_row(const std::string& text, const std::string& what) {
-  if (text == "all") return 0;
+  if (lower_case(trim(text)) == "all") return 0;
   const Index count = parse_integer(text, what);
   if (count < 1) throw Refused("{} is {}; give 1 or more, or all", what, count);
   return count;

@@ -55,8 +55,9 @@ void fit_values(StoredValues& stored, const Share& share, const Selection& selec
   std::vector<double>& values = stored.series.values;
   const Index frames = share.frames.size();
   const auto counts = [&] {
-    return fmt::format("{} has {} for {}", share.address.text(), counted(std::ssize(values), "value"),
-                       counted(frames, "frame"));
+    const std::string scan = share.dataset.value_or("");
+    return fmt::format("{} has {} for {}{}", share.address.text(), counted(std::ssize(values), "value"),
+                       counted(frames, "frame"), scan.empty() ? "" : " of " + scan);
   };
   if (values.size() == 1) {
     if (!stored.stands_still && frames > 1) notices.push_back(counts() + "; it is used for all");

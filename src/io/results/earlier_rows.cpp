@@ -210,20 +210,20 @@ void copy_rows(const std::string& result, const Target& target, std::span<const 
 }
 
 void store_stamps(const std::string& path, std::span<const std::uint64_t> contents,
-                  std::span<const std::uint64_t> stamps) {
+                  std::span<const std::uint64_t> stamps, HashPaths paths) {
   const auto is_stored = [](hid_t file, const char* name, std::span<const std::uint64_t> values) {
     const std::vector<std::uint64_t> stored = read_hashes(file, name, std::ssize(values));
     return std::equal(stored.begin(), stored.end(), values.begin());
   };
-  if (is_stored(h5::open_file(path), stamp_path, stamps)) return;
+  if (is_stored(h5::open_file(path), paths.stamp, stamps)) return;
   File file(path, File::Mode::update);
   const FileStatus status = file.status();
   const h5::Handle result = h5::open_file(path);
   // Another job may have replaced the result meanwhile.
   if (!status.same_file(file_status(path).value_or(FileStatus{})) ||
-      !is_stored(result, content_path, contents))
+      !is_stored(result, paths.content, contents))
     return;
-  const h5::Handle dataset = h5::open(result, stamp_path);
+  const h5::Handle dataset = h5::open(result, paths.stamp);
   if (H5Dget_storage_size(dataset) != stamps.size_bytes() || H5Dget_offset(dataset) == HADDR_UNDEF)
     throw Failed("{} was repacked", path);
   file.write(h5::offset_of(dataset), std::as_bytes(stamps));

@@ -32,9 +32,14 @@ void drop_stale_rows(const Target& target, std::span<const std::uint64_t> conten
 void copy_rows(const std::string& result, const Target& target, std::span<const std::uint64_t> contents,
                const Heartbeat& heartbeat);
 
+struct HashPaths {
+  const char* content;
+  const char* stamp;
+};
+
 /// Stores new stamps in a finished result, if its rows have these contents. A stamp is true whichever job
 /// wrote it, and one that is torn matches nothing, so this needs no lock and no sync.
 void store_stamps(const std::string& path, std::span<const std::uint64_t> contents,
-                  std::span<const std::uint64_t> stamps);
+                  std::span<const std::uint64_t> stamps, HashPaths paths = {content_path, stamp_path});
 
 }  // namespace ringfold::results

@@ -20,7 +20,7 @@ class EmptyBins {
  private:
   const Result& result_;
   const Column* witness_;  ///< A column that is zero only in an empty bin, or null.
-  std::vector<bool> always_empty_;
+  std::vector<bool> may_be_empty_;
 };
 
 }  // namespace ringfold::results

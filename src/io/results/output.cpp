@@ -257,6 +257,15 @@ const Target& Output::target() const { return state_->target; }
 std::vector<Part> Output::parts() const { return state_->parts; }
 void Output::add_checked(const Part& part, std::span<const Range> rows) { state_->add_checked(part, rows); }
 
+void Output::list_new_parts() {
+  State& state = *state_;
+  state.check_remaining_parts(true);
+  state.parts.clear();
+  for (const std::string& name : list_subfiles(state.target, false)) {
+    if (!state.checked_parts.contains({name, 0})) state.parts.push_back({name, {}});
+  }
+}
+
 std::vector<Range> Output::rows_left() {
   state_->check_remaining_parts(true);
   return state_->done.missing();

@@ -67,6 +67,8 @@ class Output {
   /// some rank, and hand the answers back. Empty for a new run.
   std::vector<Part> parts() const;
   void add_checked(const Part& part, std::span<const Range> rows);
+  /// Makes parts() the subfiles that have come since they were last listed. The writers must be closed.
+  void list_new_parts();
   /// Sorted. Reads and checks the parts that nobody else has. Rows that were skipped are tried again.
   std::vector<Range> rows_left();
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/failure.hpp"
 #include "base/file.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -12,6 +13,7 @@
 #include "io/results/damage.hpp"
 #include "io/results/folder.hpp"
 #include "io/results/grid.hpp"
+#include "io/results/identity.hpp"
 #include "io/results/rows_so_far.hpp"
 #include "io/results/scan_map.hpp"
 #include "io/results/stored_run.hpp"
@@ -143,6 +145,12 @@ void Result::open_patterns(const std::string& name) {
   pattern_.empty = h5::number_at(entry, "reduction/empty_bin_value").value_or(0);
   wavelength_m_ = h5::number_at(entry, "instrument/monochromator/wavelength").value_or(std::nan("")) * 1e-10;
   scan_ = read_scan(entry, columns_[0]);
+  attempt([&] {
+    for (const auto& [key, value] : read_identity(h5::open(file_, "/entry/ringfold"))) {
+      if (key == "movement")
+        rows_move_ = !value.ends_with("energy") || pattern_.axes.back().long_name != "2theta";
+    }
+  });
 }
 
 void Result::open_reduction() {

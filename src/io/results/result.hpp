@@ -46,6 +46,8 @@ class Result {
   bool has_pattern() const { return !columns_.empty(); }
   const Pattern& pattern() const { return pattern_; }
   double wavelength_m() const { return wavelength_m_; }  ///< NaN when unknown.
+  /// Whether an arm or the energy moves the pixels along the axis, so that each row has its own empty bins.
+  bool rows_move() const { return rows_move_; }
 
   /// Refuses where one of these rows, or of all if none is given, is damaged or lost. It reads them.
   void expect_sound(std::span<const Index> rows = {}) const;
@@ -108,6 +110,7 @@ class Result {
   std::vector<Column> quantities_;
   std::vector<RowStatus> status_;
   double wavelength_m_ = 0;
+  bool rows_move_ = false;
 };
 
 /// Whether a command of ringfold wrote the file as its result, or a run is about to. A stack is none.

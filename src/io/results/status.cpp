@@ -34,6 +34,7 @@ void count_rows(const Target& target, RunStatus& status) {
   const Index good = done.count();
   add_flagged_rows(target, true, done, status);
   status.rows = target.rows;
+  status.open_ended = target.open_ended;
   status.done = done.count();
   status.skipped = done.count() - good;
 }

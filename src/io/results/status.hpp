@@ -11,7 +11,8 @@ struct RunStatus {
   Index done = 0;     ///< By their flags: the checksums are left to the merge. Includes the skipped.
   Index skipped = 0;  ///< For a bad frame.
   Index damaged_subfiles = 0;
-  JobNote job;  ///< The one that runs or ran last; empty for a finished result.
+  JobNote job;              ///< The one that runs or ran last; empty for a finished result.
+  bool open_ended = false;  ///< It follows its input, so more rows may come.
 
   Index left() const { return rows - done; }
   bool is_alive() const { return state == "running" || state == "merging"; }

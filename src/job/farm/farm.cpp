@@ -29,6 +29,7 @@ Note TaskQueue::finish(double waiting_seconds) {
 }
 
 void write_round(Team& team, const Farm& farm) {
+  if (team.size() == 1) return farm.write_round();
   team.barrier();  // A rank that has stalled by now can still be named.
   team.together([&] { team.within_timeout("all were writing together", farm.write_round); });
 }

@@ -62,7 +62,7 @@ results::Description describe_result(const Integration& job, const Inputs& input
   result.series = std::move(scan.series);
   result.identity = resolved.identity + identity_of(inputs, job.input) + scan.identity;
   describe_movement(inputs, resolved, result, notices);
-  warn_of_unheeded_motors(job.input.motion, inputs, notices);
+  warn_of_unheeded_motors(job.input.motion, inputs, result.series, notices);
   result.record = record_of(inputs, resolved, result.identity);
   return result;
 }

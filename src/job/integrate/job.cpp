@@ -121,10 +121,11 @@ JobStatus job_status(Team& team, const Integration& job, MatrixCache& cache, boo
   team.timeout = timeout;
   if (failure) failure->raise();
   const Inputs& inputs = prepared.inputs;
-  results::check_destination(prepared.destination);
   JobStatus found{.frames = inputs.frames_in({0, inputs.rows()}),
                   .pixels = inputs.info().shape.pixels(),
                   .matrix_key = cache.key};
+  if (!file_exists(directory_of(job.output.path))) return found;  // A campaign makes the folder.
+  results::check_destination(prepared.destination);
   results::RunStatus status;
   const bool has_run = !attempt([&] { status = results::run_status(job.output.path); });
   if (Team alone; has_run && !status.is_alive()) {

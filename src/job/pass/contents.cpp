@@ -98,9 +98,7 @@ void read_contents(Team& team, const std::string& output, const results::OpenOpt
   const auto find_rows = [&] {
     rows = results::rows_to_compare(output, description, options, check == ContentCheck::if_finished);
     if (!rows.empty() && contents.empty()) {
-      observer.notice(
-          "the input files are not as they were, so their frames are compared with those of the earlier "
-          "rows");
+      observer.notice(comparing_notice);
       contents.resize(description.rows);
     }
     return !rows.empty();

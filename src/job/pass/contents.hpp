@@ -7,6 +7,9 @@
 
 namespace ringfold::job {
 
+inline constexpr const char* comparing_notice =
+    "the input files are not as they were, so their frames are compared with those of the earlier rows";
+
 /// For the root. `identity` holds identity_of() the inputs.
 results::InputRecord record_of(const Inputs& inputs, const config::ResolvedSetup& resolved,
                                const NamedTexts& identity);

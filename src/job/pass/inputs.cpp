@@ -52,6 +52,32 @@ void warn_of_bad_monitor(const DetectorInput& detector, const Input& input, Noti
                   bad_monitor_text(*bad), frame));
 }
 
+/// One bad frame spoils its whole row, which is seldom what is wanted of a frame without beam.
+void advise_on_bad_monitors_in_sums(const DetectorInput& detector, const Input& input, Notices& notices) {
+  constexpr std::size_t most_slices = 10;
+  std::vector<Range> good;
+  Index bad = 0;
+  for (Index place = 0; place < std::ssize(detector.monitor); ++place) {
+    const Index frame = detector.selected()[place];
+    if (!is_usable_monitor(detector.monitor[place], input.monitor_range)) {
+      ++bad;
+    } else if (!good.empty() && good.back().end == frame) {
+      ++good.back().end;
+    } else {
+      good.push_back({frame, frame + 1});
+    }
+  }
+  if (bad == 0 || good.empty()) return;
+  std::string slices;
+  for (const Range run : good)
+    slices += fmt::format("{}{}:{}", slices.empty() ? " " : ",", run.begin, run.end);
+  notices.push_back(
+      fmt::format("the monitor rules out {}, and a row that adds such a frame is NaN; to add only the "
+                  "others, choose them "
+                  "with --frames{}",
+                  counted(bad, "frame"), good.size() > most_slices ? "" : slices));
+}
+
 void expect_equal_lengths(const Inputs& inputs, const std::vector<std::string>& names) {
   for (std::size_t detector = 1; detector < inputs.detectors.size(); ++detector) {
     const Index count = inputs.detectors[detector].selected().size();
@@ -165,6 +191,7 @@ Inputs open_inputs(const Input& input, bool multi_geometry, bool skip_bad_frames
   form_rows(inputs, input, notices);
   for (const DetectorInput& detector : inputs.detectors) {
     if (!skip_bad_frames) warn_of_bad_monitor(detector, input, notices);
+    if (inputs.frames_per_row > 1) advise_on_bad_monitors_in_sums(detector, input, notices);
   }
   list_files(inputs, input);
   return inputs;
@@ -186,7 +213,8 @@ void list_files(Inputs& inputs, const Input& input) {
 }
 
 void form_rows(Inputs& inputs, const Input& input, Notices& notices) {
-  if (const auto& range = input.monitor_range; range && !(range->low <= range->high && range->high > 0)) {
+  if (const auto& range = input.monitor_range;
+      range && !(range->low <= range->high && range->high > 0 && range->low < HUGE_VAL)) {
     throw Refused("--monitor-range {:g}:{:g} holds no value above zero; give the least and then the greatest",
                   range->low, range->high);
   }

@@ -153,13 +153,19 @@ std::uint64_t hash_of(std::span<const geometry::Placement> placements, std::uint
   return seed;
 }
 
-void warn_of_unheeded_motors(const Motion& motion, const Inputs& inputs, Notices& notices) {
+void warn_of_unheeded_motors(const Motion& motion, const Inputs& inputs,
+                             std::span<const results::Series> of_rows, Notices& notices) {
   // A motor that holds its place still reads back differently each time, by less than this.
   constexpr double energy_jitter = 1e-4;
   constexpr double arm_jitter_deg_or_mm = 0.01;
   const bool follows_energy =
       !inputs.first().placements.empty() && inputs.first().placements[0].wavelength_m > 0;
-  for (const io::Series& motor : inputs.info().metadata.motors) {
+  std::vector<io::Series> motors = inputs.info().metadata.motors;
+  for (const results::Series& series : of_rows) {
+    if (std::ranges::count(motors, series.name, &io::Series::name) == 0)
+      motors.push_back({series.name, series.units, series.values, 0});
+  }
+  for (const io::Series& motor : motors) {
     const std::string units = lower_case(trim(motor.units));
     const bool is_energy =
         is_called(motor, "energy ene en wavelength lambda") || units == "kev" || units == "ev";

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/file.hpp"
+#include "base/text.hpp"
 #include "job/team/stop.hpp"
 
 namespace ringfold::job {
@@ -67,7 +68,7 @@ class Run {
         pass_in_rounds(*source, *consumer, writer, rows);
       } else {
         consumer->on_finish = [&] { writer.close(); };
-        run_pass(team_, *source, *consumer, plan_, keeping_alive(observer_), report_);
+        pass_until_whole(*source, *consumer);
       }
     }
     report_.end_phase("integrate");
@@ -113,12 +114,39 @@ class Run {
     return farm;
   }
 
+  PassPlan plan_of(std::span<const Range> rows) const {
+    PassPlan plan = job_.plan(rows);
+    plan.skip_bad_frames = job_.output.skip_bad_frames;
+    plan.resumable = true;
+    return plan;
+  }
+
   void plan(std::span<const Range> rows, const Source& source) {
-    plan_ = job_.plan(rows);
-    plan_.skip_bad_frames = job_.output.skip_bad_frames;
-    plan_.resumable = true;
+    plan_ = plan_of(rows);
     frames_left_ = 0;
     for (const Index row : plan_.order.rows) frames_left_ += source.frames_in(row);
+  }
+
+  /// A stalled host may have taken finished rows with it, which were still in its cache.
+  void pass_until_whole(Source& source, RowConsumer& consumer) {
+    int ranks = team_.size();
+    run_pass(team_, source, consumer, plan_, keeping_alive(observer_), report_);
+    while (team_.size() < ranks) {
+      ranks = team_.size();
+      team_.from_root([&] { output_->list_new_parts(); });
+      check_earlier_work();
+      PassPlan lost;
+      const bool is_whole = team_.from_root([&] {
+        lost = plan_of(output_->rows_left());
+        if (lost.order.rows.empty()) return true;
+        observer_.notice(fmt::format("making {} again, since not all that a stalled rank made has arrived",
+                                     counted(std::ssize(lost.order.rows), "row")));
+        return false;
+      });
+      if (is_whole) return;
+      Report again;
+      run_pass(team_, source, consumer, lost, keeping_alive({observer_.notice}), again);
+    }
   }
 
   void pass_in_rounds(Source& source, RowConsumer& consumer, results::RowWriter& writer,
@@ -160,6 +188,7 @@ class Run {
 
   void pass_collectively(Source& source, RowConsumer& consumer) {
     const auto all_at_once = [&](const std::function<void()>& step) {
+      if (team_.size() == 1) return step();
       team_.together([&] { team_.within_timeout("all were writing together", step); });
     };
     std::unique_ptr<results::CollectiveWriter> writer;

@@ -69,16 +69,16 @@ void compare_with_motors(const results::Scan& scan, const Evidence& evidence, No
       notices.push_back(fmt::format(
           "the motors {} show a zigzag, so the map mirrors every second line; add --zigzag", pair));
     if (!mesh->zigzag && scan.zigzag)
-      notices.push_back(
-          fmt::format("--zigzag contradicts the motors {}, which show that all lines run one way", pair));
+      notices.push_back(fmt::format(
+          "warning: --zigzag contradicts the motors {}, which show that all lines run one way", pair));
   } else if (mesh && !has_lines) {
-    notices.push_back(fmt::format("{} contradicts the motors {}, which show a mesh of {} x {}", shape, pair,
-                                  ceil_div(evidence.rows, mesh->points), mesh->points));
+    notices.push_back(fmt::format("warning: {} contradicts the motors {}, which show a mesh of {} x {}",
+                                  shape, pair, ceil_div(evidence.rows, mesh->points), mesh->points));
   } else if (!motors.empty() && !has_lines && evidence.rows > points) {
-    notices.push_back(
-        fmt::format("{} contradicts the motors ({}), of which none steps after every {} rows; correct it, or "
-                    "place the rows by their positions with --grid SLOW,FAST",
-                    shape, io::list_arrays(motors), points));
+    notices.push_back(fmt::format(
+        "warning: {} contradicts the motors ({}), of which none steps after every {} rows; correct it, or "
+        "place the rows by their positions with --grid SLOW,FAST",
+        shape, io::list_arrays(motors), points));
   } else if (!mesh && motors.size() > 1 && scan.shape.size() == 2 && evidence.rows > points) {
     notices.push_back(fmt::format(
         "none of the motors ({}) visits the same places in every line, so the map may be distorted; "

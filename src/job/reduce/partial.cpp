@@ -19,6 +19,8 @@ std::string each_array(auto& partial, const auto& visit) {
     visit(name, type, values);
     sum = checksum(std::as_bytes(std::span(values)), sum);
   };
+  // Outside the checksum, since they are only ever compared with the frames.
+  visit("contents", PixelType::u64, partial.contents);
   one("rows", PixelType::i64, partial.rows);
   one("values", PixelType::f64, partial.values);
   one("sum", PixelType::f64, partial.images.sum);
@@ -44,14 +46,13 @@ void save_partial(const std::string& path, const NamedTexts& identity, const Par
   rename_file(path + ".tmp", path);
 }
 
-std::optional<Partial> load_partial(const std::string& path, const NamedTexts& identity) {
+std::optional<Partial> load_partial(const std::string& path, NamedTexts& identity) {
   Partial partial;
-  std::string changes;
+  bool is_newer = false;
   const auto damage = attempt([&] {
     const h5::Handle file = h5::open_file(path);
-    changes = h5::number_attribute(file, "format_version") > partial_version
-                  ? "a newer ringfold began it"
-                  : results::identity_changes(results::read_identity(file), identity);
+    is_newer = h5::number_attribute(file, "format_version") > partial_version;
+    identity = results::read_identity(file);
     const std::string sum = each_array(partial, [&](const char* name, PixelType type, auto& values) {
       const h5::Handle dataset = h5::try_open(file, name);
       if (!dataset.valid()) return;
@@ -61,7 +62,7 @@ std::optional<Partial> load_partial(const std::string& path, const NamedTexts& i
     });
     if (h5::string_attribute(file, "checksum") != sum) throw CorruptData("its checksum differs");
   });
-  if (!changes.empty()) throw Refused(changes);
+  if (is_newer) throw Refused("a newer ringfold began it");
   return damage ? std::nullopt : std::optional(std::move(partial));
 }
 

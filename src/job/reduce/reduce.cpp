@@ -9,11 +9,12 @@
 #include "io/config/validity.hpp"
 #include "io/results/row_set.hpp"
 #include "io/results/staged.hpp"
+#include "job/pass/contents.hpp"
 #include "job/pass/memory.hpp"
 #include "job/pass/opening.hpp"
 #include "job/pass/stack_source.hpp"
 #include "job/pass/suspect_pixels.hpp"
-#include "job/reduce/result_file.hpp"
+#include "job/reduce/earlier_work.hpp"
 #include "job/team/stop.hpp"
 
 namespace ringfold::reduce {
@@ -50,17 +51,31 @@ class Reducer final : public job::Consumer {
     for (std::size_t first = 0; first < frames.size(); first += step)
       add_some(frames.subspan(first, std::min(step, frames.size() - first)), rows_.subspan(first));
   }
-  void store(std::span<const results::RowLabel>) override {
+  void store(std::span<const results::RowLabel> labels) override {
+    for (const results::RowLabel& label : labels) {
+      const bool is_good = label.status == results::RowStatus::good;
+      task_.contents.push_back(is_good ? label.content : 0);
+      if (is_good) partial.contents.push_back(label.content);
+    }
     if (since_saving_.seconds() < save_interval_seconds) return;
     save();
     since_saving_.lap();
   }
-  Bytes task_result() override { return to_wire(std::exchange(task_values_, {})); }
-  void collect(std::span<const Index> rows, ByteView values) override {
-    file->write_values(rows, from_wire<std::vector<double>>(values));
+  Bytes task_result() override { return to_wire(std::exchange(task_, {})); }
+  void collect(std::span<const Index> rows, ByteView result) override {
+    const auto task = from_wire<OfTask>(result);
+    file->write_values(rows, task.values);
+    for (std::size_t i = 0; i < rows.size(); ++i) file->write_content(rows[i], task.contents.at(i));
   }
 
  private:
+  struct OfTask {
+    std::vector<double> values;
+    std::vector<std::uint64_t> contents;
+
+    void fields(auto& visit) { visit(values, contents); }
+  };
+
   void add_some(std::span<Frame> frames, std::span<const Index> rows) {
     for (std::size_t i = 0; i < frames.size(); ++i) {
       Frame& frame = frames[i];
@@ -82,7 +97,7 @@ class Reducer final : public job::Consumer {
       partial.values.insert(partial.values.end(), values.begin() + i * width,
                             values.begin() + (i + 1) * width);
     }
-    task_values_ = std::move(task_values_) + values;
+    task_.values = std::move(task_.values) + values;
   }
 
   kernel::Validity validity_;
@@ -90,7 +105,7 @@ class Reducer final : public job::Consumer {
   std::vector<MemoryStream> streams_;
   std::optional<FrameValues> values_;
   std::span<const Index> rows_;
-  std::vector<double> task_values_;
+  OfTask task_;
   Stopwatch since_saving_;
 };
 
@@ -129,7 +144,8 @@ NamedTexts identity_of(const Request& request) {
 /// What the root alone holds.
 struct Root {
   job::Inputs inputs;
-  NamedTexts identity;
+  job::ScanOfRows scan;
+  Present now;
   std::unique_ptr<results::StagedOutput> output;
   std::unique_ptr<ResultFile> file;
   Images earlier;
@@ -149,7 +165,7 @@ struct Root {
     for (const std::string& path : saved_parts()) {
       std::optional<Partial> partial;
       const auto refusal = attempt([&] {
-        partial = options.resume && path.ends_with(".h5") ? load_partial(path, identity) : std::nullopt;
+        partial = options.resume && path.ends_with(".h5") ? keep_partial(path, now) : std::nullopt;
       });
       if (refusal && !options.overwrite) refuse_to_resume(options.path, refusal->message);
       if (!partial) {
@@ -158,6 +174,8 @@ struct Root {
       }
       for (const Index row : partial->rows) done.add(row);
       file->write_values(partial->rows, partial->values);
+      for (std::size_t i = 0; i < std::min(partial->rows.size(), partial->contents.size()); ++i)
+        file->write_content(partial->rows[i], partial->contents[i]);
       if (earlier.valid_frames.empty()) earlier = blank_images(request);
       add_images(earlier, partial->images);
     }
@@ -171,13 +189,12 @@ struct Root {
   Request open(const Reduction& reduction, const Observer& observer, job::Report& report) {
     const Output& options = reduction.output;
     Request request;
-    job::ScanOfRows scan;
     job::with_notices(observer, [&](Notices& notices) {
       inputs = job::open_inputs(reduction.input, false, options.skip_bad_frames, notices);
       request = make_request(reduction, inputs, notices);
       scan = job::find_scan(inputs, reduction.input, notices);
     });
-    identity = identity_of(request) + job::identity_of(inputs, reduction.input) + scan.identity;
+    now.identity = identity_of(request) + job::identity_of(inputs, reduction.input) + scan.identity;
     report.output = options.path;
     report.rows = report.frames = inputs.rows();
     const results::Destination destination{.path = options.path,
@@ -186,22 +203,32 @@ struct Root {
                                            .raw = reduction.input.raw};
     job::check_report_path(options.report, destination);
     output = std::make_unique<results::StagedOutput>(destination, options.resume, observer);
+    return request;
+  }
+
+  bool must_compare_frames(const Output& options) const {
+    const auto needs = [&](const std::string& path) { return needs_contents(path, now.identity); };
+    return options.resume && std::ranges::any_of(saved_parts() + std::vector{options.path}, needs);
+  }
+
+  void plan_work(const Output& options, const Request& request, const Observer& observer,
+                 job::Report& report) {
     if (options.resume && file_exists(options.path) && (saved_parts().empty() || !options.overwrite)) {
-      const auto change = attempt([&] { report.rows_skipped = check_finished(options.path, identity); });
+      const auto change =
+          attempt([&] { report.rows_skipped = check_finished(options.path, now, scan, observer); });
       report.was_finished = !change;
-      if (!change) return request;
+      if (!change) return;
       if (!options.overwrite && saved_parts().empty()) refuse_to_resume(options.path, change->message);
     }
     job::note_suspect_pixels(inputs.detectors[0].stack, request.mask, request.invalid, job::Look::thorough,
                              observer);
-    file = std::make_unique<ResultFile>(output->path(), request, inputs.rows(), scan, identity);
+    file = std::make_unique<ResultFile>(output->path(), request, inputs.rows(), scan, now.identity);
     plan = {.order = inputs.order(take_earlier_work(options, request)),
             .skip_bad_frames = options.skip_bad_frames,
             .resumable = true};
     plan.work.reissue = !request.wants_images();  // A task that is done twice would be in the sum twice.
     if (const Index kept = inputs.rows() - std::ssize(plan.order.rows); kept > 0)
       observer.notice(fmt::format("resuming: {} of {} frames are done", kept, inputs.rows()));
-    return request;
   }
 };
 
@@ -217,17 +244,17 @@ void reduce_frames(job::Team& team, Root& root, const Request& request, const io
       slab_count(request), [&](Index slab) { return packed_slab(request, slab); }, room);
   const std::string prefix = team.from_root(
       [&] { return fmt::format("{}/sums-{:x}", root.output->folder(), std::random_device{}()); });
-  team.broadcast(root.identity);
+  team.broadcast(root.now.identity);
   std::unique_ptr<Reducer> reducer;
   team.together([&] { reducer = std::make_unique<Reducer>(request, slabs.blocks, held); });
   reducer->file = root.file.get();
   reducer->save = [&, path = fmt::format("{}-{}.h5", prefix, team.rank())] {
-    if (!reducer->partial.rows.empty()) save_partial(path, root.identity, reducer->partial);
+    if (!reducer->partial.rows.empty()) save_partial(path, root.now.identity, reducer->partial);
   };
   report.end_phase("setup");
 
   const job::DeferStop until_saved;
-  job::StackSource source(root.inputs, read);
+  job::StackSource source(root.inputs, read, io::Hashing::along);
   std::vector<results::RowLabel> skipped;
   if (auto failure =
           attempt([&] { skipped = run_pass(team, source, *reducer, root.plan, observer, report); })) {
@@ -262,9 +289,18 @@ job::Report run_reduce(job::Team& team, const Reduction& reduction, const Observ
     job::while_opening(team, reduction.input.paths, [&] { opened = root.open(reduction, observer, report); });
     return opened;
   });
+  const io::ReadOptions read = job::read_options(reduction.input);
+  if (team.from_root([&] { return root.must_compare_frames(reduction.output); })) {
+    if (team.is_root()) observer.notice(job::comparing_notice);
+    root.now.contents.resize(report.rows);
+    job::hash_rows(team, root.inputs, read, std::array{Range{0, report.rows}}, root.now.contents, observer);
+  }
+  team.from_root([&] {
+    job::while_opening(team, reduction.input.paths,
+                       [&] { root.plan_work(reduction.output, request, observer, report); });
+  });
   team.broadcast(report.was_finished);
-  if (!report.was_finished)
-    reduce_frames(team, root, request, job::read_options(reduction.input), observer, report);
+  if (!report.was_finished) reduce_frames(team, root, request, read, observer, report);
   team.from_root([&] {
     for (const std::string& path : root.saved_parts()) remove_file(path);
   });

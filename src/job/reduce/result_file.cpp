@@ -1,5 +1,6 @@
 #include "job/reduce/result_file.hpp"
 
+#include "base/checksum.hpp"
 #include "io/h5/read.hpp"
 #include "io/results/grid.hpp"
 #include "io/results/identity.hpp"
@@ -42,7 +43,8 @@ ResultFile::ResultFile(std::string path, const Request& request, Index frames, c
     : path_(std::move(path)),
       shape_(request.shape),
       statuses_(frames),
-      motors_(scan.series),
+      contents_(frames),
+      scan_(scan),
       series_(quantities_of(request)) {
   h5::create_file(path_, [&](hid_t root) {
     h5::set_string(root, "default", "entry");
@@ -83,7 +85,13 @@ void ResultFile::finish(const Images& images, std::span<const results::RowLabel>
   file_.close();
   for (const results::RowLabel& label : skipped) statuses_[label.row] = label.status;
   h5::update_file(path_, [&](hid_t root) {
-    write_row_table(root, statuses_, motors_);
+    write_row_table(root, statuses_, scan_.series);
+    const auto write_hash = [&](const char* name, std::uint64_t hash) {
+      h5::write_array(root, name, PixelType::u64, std::array<Index, 1>{1}, std::as_bytes(std::span(&hash, 1)))
+          .close("cannot write {}", name);
+    };
+    write_hash(hash_paths.content, content_of(contents_, scan_));
+    write_hash(hash_paths.stamp, 0);
     const auto write = [&](const char* name, PixelType type, const auto& values) {
       if (values.empty()) return;
       h5::Handle image = h5::write_array(root, name, type, std::array{shape_.rows, shape_.columns},
@@ -98,14 +106,15 @@ void ResultFile::finish(const Images& images, std::span<const results::RowLabel>
   results::fill_grids(path_, directory_of(path_));
 }
 
-Index check_finished(const std::string& path, const NamedTexts& identity) {
-  const h5::Handle file = h5::open_file(path);
-  if (!h5::try_open(file, "/entry/reduction/identity_names").valid())
-    throw Refused("it has no record of its inputs and options");
-  const std::string changes =
-      results::identity_changes(results::read_identity(h5::open(file, "/entry/reduction")), identity);
-  if (!changes.empty()) throw Refused(changes);
-  return results::count_statuses(path).skipped;
+std::uint64_t content_of(std::span<const std::uint64_t> frames, const job::ScanOfRows& scan) {
+  std::uint64_t hash = mix_hash(checksum(std::as_bytes(frames)), scan.scan.zigzag);
+  hash = checksum(std::as_bytes(std::span(scan.scan.shape)), hash);
+  for (const results::Axis& axis : scan.scan.axes)
+    hash = checksum(std::as_bytes(std::span(axis.centres)), hash);
+  for (const results::Series& motor : scan.series)
+    hash = checksum(std::as_bytes(std::span(motor.values)),
+                    results::identity_hash({{motor.name, motor.units}}, hash));
+  return hash;
 }
 
 }  // namespace ringfold::reduce

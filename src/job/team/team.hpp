@@ -130,7 +130,8 @@ class Team {
   /// These two never return. The second ends the job on all ranks, when they can no longer agree on anything.
   [[noreturn]] virtual void leave() { throw Failed("the job has gone on without this rank"); }
   [[noreturn]] virtual void abort(const std::string& message) { throw Failed(message); }
-  /// For a step that blocks until all ranks take it. `activity` completes "a rank has stalled while ...".
+  /// For a step that may block for ever. Each use of a file starts the time again. `activity` completes "a
+  /// rank has stalled while ...".
   virtual void within_timeout(const std::string& /*activity*/, const std::function<void()>& step) { step(); }
 
   /// Collective. Throws Refused as soon as it is plain that a node would need more than `room` bytes.

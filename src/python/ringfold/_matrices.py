@@ -111,9 +111,7 @@ class Matrices:
         if history.finder is None:
             history.finder = _core.ExtentFinder(request.resolve(None))
         extents = tuple(history.finder.extents(mask))
-        return Choice(
-            self._find((key, extents), request, None, threads, extents), factor, mask
-        )
+        return Choice(self._find((key, extents), request, None, threads, extents), factor, mask)
 
     def _find(
         self,
@@ -126,9 +124,7 @@ class Matrices:
         if (matrix := _alive.get(key)) is None:
             with _locks.building:
                 if (matrix := _alive.get(key)) is None:
-                    matrix = _alive[key] = Matrix(
-                        _core.Matrix(request.resolve(mask), threads, extents)
-                    )
+                    matrix = _alive[key] = Matrix(_core.Matrix(request.resolve(mask), threads, extents))
                     _newest.append(matrix)
         with _locks.caches:
             _keep(self._recent, key, matrix)

@@ -274,8 +274,9 @@ std::string find_frames(const Node& root, const std::string& given, Opening& ope
     if (!search.failures.empty()) throw Refused(search.failures.front());
   }
   if (search.arrays.empty()) {
-    throw Refused("{} holds no numeric dataset of two axes or more under {}; check that it is the right file",
-                  file, start);
+    throw Refused("{} holds no numeric dataset of two axes or more under {}; {}", file, start,
+                  is_scan_name(start) ? "`ringfold inspect` lists the scans that have frames"
+                                      : "check that it is the right file");
   }
   // Whoever names a group of darks means them.
   ReadOptions options = opening.options;

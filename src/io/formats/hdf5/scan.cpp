@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "io/formats/hdf5/discover.hpp"
 #include "io/formats/hdf5/metadata.hpp"
 #include "io/formats/parts/choose.hpp"
 #include "io/formats/parts/mesh.hpp"
@@ -132,12 +133,14 @@ void read_scan(const Surroundings& around, const std::vector<Index>& scan_axes, 
   metadata.motors = std::move(motors.fitting);
   contents.still_motors = std::move(motors.still);
   const std::string& file = around.group.address.path;
+  const bool is_scan = around.entry && is_scan_name(around.entry->address.dataset);
+  const std::string place = is_scan ? around.entry->name() : file;
   const bool is_flat = scan_axes.size() == 1;
-  if (is_flat) metadata.scan_shape = mesh_shape(true, file, opening.notices, metadata);
+  if (is_flat) metadata.scan_shape = mesh_shape(true, place, opening.notices, metadata);
   add_unfitting(std::move(motors.unfitting), frames, around.entry ? around.entry->name() : file,
                 opening.notices, metadata.motors);
   if (is_flat && metadata.scan_shape.empty())
-    metadata.loose_shape = mesh_shape(false, file, opening.notices, metadata);
+    metadata.loose_shape = mesh_shape(false, place, opening.notices, metadata);
 }
 
 }  // namespace ringfold::io::hdf5

@@ -112,11 +112,13 @@ StoredValues read_column(std::string_view text, const std::string& name, std::op
   if (!heading && otherwise) return {{name, "", {*otherwise}}, true};
   if (!heading) {
     const std::vector<std::string> labels = likely_labels(lines);
-    throw Refused("{}; {}{}",
-                  name.empty() ? "name a column, as in FILE::NAME" : "there is no column " + in_quotes(name),
-                  labels.empty() ? "without a header, the columns are ::1, ::2 and so on"
-                                 : "it has " + list_arrays(labels),
-                  suggestion(name, labels));
+    throw Refused(
+        "{}; {}{}",
+        name.empty() ? "name a column, as in FILE::NAME" : "there is no column " + in_quotes(name),
+        labels.empty()
+            ? "without a header, a table may hold only numbers, and its columns are ::1, ::2 and so on"
+            : "it has " + list_arrays(labels),
+        suggestion(name, labels));
   }
   const bool has_rows = heading->first_row < std::ssize(lines);
   const ColumnCells column =
@@ -165,6 +167,7 @@ StoredValues parse_column(std::string_view text, const Address& address, Notices
   try {
     if (text.find('\0') != std::string_view::npos)
       throw Refused("it is not HDF5, NumPy, an image or a text table; save a table as CSV");
+    if (trim(text).empty()) throw Refused("it is empty; name the file that holds the values");
     if (const auto scan = find_spec_scan(text, address.dataset))
       return read_column(scan->table, scan->name, scan->position, address.path, notices);
     const std::string name = address.dataset.substr(address.dataset.starts_with('/') ? 1 : 0);

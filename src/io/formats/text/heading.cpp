@@ -96,19 +96,28 @@ std::optional<TableHeading> heading_at(Lines lines, Index number, const std::str
   return first;
 }
 
-/// The first line that has numbers alone.
+/// The first line that has numbers alone, or numbers and missing values.
 std::optional<TableHeading> first_numbers(Lines lines) {
   for (Index number = 0; number < std::ssize(lines); ++number) {
     for (const char separator : separators) {
       const Cells cells = is_row_line(lines[number]) ? cells_of(lines[number], separator) : Cells{};
       const auto is_plain = [](const std::string& cell) {
-        return to_number(cell) || (is_cell_number(cell) && cell.find(' ') == std::string::npos);
+        return to_number(cell) || is_missing_value(cell) ||
+               (is_cell_number(cell) && cell.find(' ') == std::string::npos);
       };
       // One cell that holds a later separator is two cells.
-      if (cells.empty() || !std::ranges::all_of(cells, is_plain) ||
+      if (std::ranges::none_of(cells, is_cell_number) || !std::ranges::all_of(cells, is_plain) ||
           (cells.size() == 1 && !to_number(cells[0])))
         continue;
-      return TableHeading{Cells(cells.size()), 0, separator, number, true};
+      // Rows before it may have no value at all. A line of dashes is a rule.
+      const auto has_no_value = [&](std::string_view line) {
+        return line.find_first_not_of("- \t\r;,|") != std::string_view::npos && !is_comment_line(line) &&
+               std::ranges::all_of(cells_of(line, separator), is_missing_value) &&
+               !cells_of(line, separator).empty();
+      };
+      Index first = number;
+      while (first > 0 && has_no_value(lines[first - 1])) --first;
+      return TableHeading{Cells(cells.size()), 0, separator, first, true};
     }
   }
   return std::nullopt;
