@@ -179,7 +179,7 @@ def test_rows_that_a_stalled_host_took_with_it_are_made_again(job, mode):
     write_stack(job.stack, random_frames(6000, SHAPE))
     expected = job.undisturbed()
     # By this write, rank 1 has reported some tasks as done, and has synced none of them.
-    with Fault(job.folder, "hang", match="-1-0.h5$", at=20) as env:
-        said = job.run("--write", mode, "--stall-timeout", 3, ranks=3, env=on("", job, env, "nfs")).stderr
+    with Fault(job.folder, "freeze", match="-1-0.h5$", at=20) as env:
+        said = job.run("--write", mode, "--stall-timeout", 3, ranks=3, env=on("", job, env)).stderr
     assert "rank 1" in said and re.search(r"making \d+ rows again", said)
     assert read(job.output).tobytes() == expected.tobytes()

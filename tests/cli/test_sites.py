@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -137,6 +138,46 @@ def test_private_matrices_are_counted_for_the_whole_host(tmp_path):
     assert matrix > 4e6  # Far more than the rounding of the message.
     with_memory((for_ranks + 2 * matrix) / 1024, 0, {})
     assert "the matrix needs" in with_memory((for_ranks + 2 * matrix) / 1024, 2, NO_SHARING[0])
+
+
+@pytest.fixture
+def memory_limit():
+    """The file with the limit of a new, empty control group inside that of this process."""
+    groups = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().splitlines())
+    own, name = (
+        (f"memory{groups['memory']}", "memory.limit_in_bytes")
+        if "memory" in groups
+        else (f".{groups['']}", "memory.max")
+    )
+    group = Path("/sys/fs/cgroup", own, f"ringfold-test-{os.getpid()}")
+    try:
+        group.mkdir()
+    except OSError as error:
+        pytest.skip(f"no control group can be made: {error}")
+    try:
+        if not (group / name).exists():
+            pytest.skip("a new control group gets no memory limit")
+        yield group / name
+    finally:
+        group.rmdir()
+
+
+@pytest.mark.long
+def test_a_real_cgroup_limit_refuses_a_job_or_is_kept_to(tmp_path, memory_limit):
+    shape = (1500, 1500)
+    write_stack(tmp_path / "stack.h5", np.ones((20, *shape), "uint32"), compression="gzip")
+    write_poni(tmp_path / "stack.poni", shape)
+
+    def within(megabytes, expect):
+        memory_limit.write_text(str(int(megabytes * 1e6)))
+        joined = ["sh", "-c", 'echo $$ >"$0" && exec "$@"', memory_limit.with_name("cgroup.procs")]
+        job = command(*JOB, "--no-solid-angle", "-o", "out.h5")
+        return run([*joined, *job], expect, cwd=tmp_path).stderr
+
+    need, free = map(float, re.search(r"needs up to (\S+) MB but (\S+) MB is free", within(100, 2)).groups())
+    assert free < 100 < need
+    within(need + 100, 0)
+    np.testing.assert_allclose(read(tmp_path / "out.h5"), 1, rtol=1e-6)
 
 
 def partial_cpuset(path):

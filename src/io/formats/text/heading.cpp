@@ -117,7 +117,13 @@ std::optional<TableHeading> first_numbers(Lines lines) {
       };
       Index first = number;
       while (first > 0 && has_no_value(lines[first - 1])) --first;
-      return TableHeading{Cells(cells.size()), 0, separator, first, true};
+      // The last cells of the line may be empty.
+      std::size_t columns = cells.size();
+      for (const std::string_view line : lines.subspan(number)) {
+        if (!trim(lines[number]).ends_with(separator)) break;
+        if (is_row_line(line)) columns = std::max(columns, cells_of(line, separator).size());
+      }
+      return TableHeading{Cells(columns), 0, separator, first, true};
     }
   }
   return std::nullopt;
