@@ -5,7 +5,8 @@
 #include "base/text.hpp"
 #include "io/formats/text/column.hpp"
 
-extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
+  const auto* data = reinterpret_cast<const char*>(bytes);
   using namespace ringfold;
   try {
     const std::string text = clean_text({data, size});

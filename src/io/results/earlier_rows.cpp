@@ -31,6 +31,7 @@ void visit_labels(Target target,
       subfile->read(target.columns.size() - 1, {0, std::ssize(records)},
                     std::as_writable_bytes(std::span(contents)));
       std::vector<RowLabel> labels;
+      labels.reserve(records.size());
       for (const Record& record : records) {
         labels.push_back({record.row,
                           record.flag == Record::success ? record.label().status : RowStatus::pending,
