@@ -1,5 +1,6 @@
 // Writing through parallel HDF5.
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <numeric>
 
@@ -10,6 +11,7 @@
 #include "io/results/stored_run.hpp"
 #include "io/results/unfinished.hpp"
 #include "mpi/mpi_team.hpp"
+#include "mpi/session.hpp"
 
 namespace ringfold::mpi {
 namespace {
@@ -26,6 +28,37 @@ MPI_Info io_hints() {
     return made;
   }();
   return hints;
+}
+
+std::string write_error_text(const std::string& path, const std::string& cause) {
+  return fmt::format(
+      "cannot write {}: {}; if the disk or the quota is full, make room, then run the same command with "
+      "--resume",
+      path, cause);
+}
+
+std::string path_being_closed;
+
+void end_job(MPI_File*, int* code, ...) {
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(*code, text.data(), &length);
+  std::ranges::replace(text, '\n', ' ');
+  process().print_error(write_error_text(path_being_closed, text.data()));
+  abort_with(ExitCode::failed);
+}
+
+/// After a write fails while HDF5 closes a file, its ranks may wait for each other in different calls. So the
+/// first to hear of it ends the job. The rows are written by then.
+void close_or_end_job(h5::Handle file, const std::string& path) {
+  path_being_closed = path;
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI_File_create_errhandler(end_job, &handler);
+  void* native = nullptr;
+  if (H5Fget_vfd_handle(file, H5P_DEFAULT, &native) >= 0)
+    MPI_File_set_errhandler(*static_cast<MPI_File*>(native), handler);
+  MPI_Errhandler_free(&handler);
+  if (H5Fclose(file.release()) < 0) throw Failed(write_error_text(path, h5::last_error()));
 }
 
 /// A dataset with one entry a row, and the entries that wait for the next round.
@@ -107,9 +140,9 @@ class ParallelWriter final : public CollectiveWriter {
 
   void close() override {
     if (!file_.valid()) return;
-    std::string failure = try_round();
+    const std::string failure = try_round();
     pending_.clear();
-    if (H5Fclose(file_.release()) < 0 && failure.empty()) failure = h5::last_error();
+    close_or_end_job(std::move(file_), target_.unfinished_path());
     expect_none(failure);
     skipped_.close();
   }
@@ -159,11 +192,7 @@ class ParallelWriter final : public CollectiveWriter {
   }
 
   void expect_none(const std::string& failure) const {
-    if (failure.empty()) return;
-    throw Failed(
-        "cannot write {}: {}; if the disk or the quota is full, make room, then run the same command with "
-        "--resume",
-        target_.unfinished_path(), failure);
+    if (!failure.empty()) throw Failed(write_error_text(target_.unfinished_path(), failure));
   }
 
   Target target_;

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "job/team/launch.hpp"
 #include "job/team/stop.hpp"
 #include "mpi/mpi_team.hpp"
 #include "mpi/placement.hpp"
@@ -93,6 +94,9 @@ int run_program(const std::function<ExitCode(job::Team&)>& body, void (*print_er
   const Ending ending = take_part(body);
   if (ending.error && rank == 0) print_error(*ending.error);
   if (process().ranks_abandoned) abort_with(ending.code);
+  // Once Hydra has passed a signal on, it may take no notice of the ranks' exit codes and report success.
+  if (ending.code == ExitCode::interrupted && job::launch().by == job::Launch::By::hydra && rank == 0)
+    abort_with(ending.code);
   std::fflush(nullptr);  // The first rank to end with an error code has the others killed.
   if (is_running()) MPI_Finalize();
   return static_cast<int>(ending.code);

@@ -12,7 +12,7 @@ import hdf5plugin
 import numpy as np
 import pytest
 
-from harness import finish, random_frames, read, ringfold, start, write_poni, write_stack
+from harness import IS_MPICH, finish, random_frames, read, ringfold, start, write_poni, write_stack
 
 TWO_SOCKETS = "pack:2 numa:1 l3:8 core:4 pu:2"
 
@@ -111,7 +111,9 @@ def test_a_terminal_gets_a_bar(job, tmp_path, ranks):
     shown = os.read(screen, 65536).decode()
     os.close(screen)
     os.close(terminal)
-    assert "\r[########################] 203/203 frames (100%)" in shown
+    # MPICH's launcher hides the terminal from its ranks, so they write plain lines.
+    bar = "\n" if IS_MPICH and ranks else "\r[########################] "
+    assert bar + "203/203 frames (100%)" in shown
     assert "frames/s" in shown
 
 

@@ -189,7 +189,7 @@ def test_writes_that_mpi_io_loses_are_found(job):
 def test_a_quota_met_in_a_collective_write_or_its_close_hangs_no_rank(job, at):
     with Fault(job.folder, "quota", at, ".partial$") as env:
         failed = job.run("--write", "collective", ranks=2, env=env, expect=1, timeout=60)
-    assert "MPI_File_write" in failed.stderr and "--resume" in failed.stderr and not job.output.exists()
+    assert "cannot write" in failed.stderr and "--resume" in failed.stderr and not job.output.exists()
     job.run("--write", "collective", "--resume")
     assert read(job.output).tobytes() == job.undisturbed().tobytes()
 

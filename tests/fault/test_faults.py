@@ -18,7 +18,7 @@ import numpy as np
 import pytest
 
 from fault.faults import Fault
-from harness import random_frames, read, ringfold, write_poni, write_stack
+from harness import IS_MPICH, random_frames, read, ringfold, write_poni, write_stack
 
 CASES = int(os.environ.get("RINGFOLD_FAULT_CASES", "60"))
 SEED = int(os.environ.get("RINGFOLD_FAULT_SEED", "1"))
@@ -161,7 +161,8 @@ def strike(folder, run, kind, at, match="", microseconds=0):
 
 def right_exit_codes(case, call):
     if case.kind in KILLS:
-        return {128 + signal.SIGKILL if case.ranks else -signal.SIGKILL}
+        by_launcher = signal.SIGKILL if IS_MPICH else 128 + signal.SIGKILL
+        return {by_launcher if case.ranks else -signal.SIGKILL}
     if case.kind == "interrupt":
         # A signal may come too late to stop anything, but not while rows are certainly left.
         early = call.startswith("mkdir") or call.endswith(".partial.tmp$")

@@ -162,7 +162,7 @@ def test_ctrl_c_stops_a_job_that_can_be_resumed(stack, poni, tmp_path, threads):
     given = {"poni": poni, "output": tmp_path / "a.h5", "on_bad_frame": "skip", "threads": threads}
     # The notice of the bad frame comes while the job runs.
     press = logging.Handler()
-    press.emit = lambda record: signal.raise_signal(signal.SIGINT)
+    press.emit = lambda record: "skipped" in record.getMessage() and signal.raise_signal(signal.SIGINT)
     logging.getLogger("ringfold").addHandler(press)
     try:
         with pytest.raises(KeyboardInterrupt):
