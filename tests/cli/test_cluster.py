@@ -24,7 +24,7 @@ await() {
     until eval "$1"; do ((SECONDS < end)) || { echo "never true: $1"; return 1; }; sleep 0.1; done
 }
 await_queue() { await '[[ -z $(squeue --noheader) ]]'; }
-show_logs() { tail -n 30 slurm-*.out {.,*}/ringfold-jobs/*.log "$TWO_HOSTS_FOLDER"/*-daemon.log; }
+show_logs() { tail -n 30 slurm-*.out {.,*}/ringfold-jobs/*.log "${TWO_HOSTS_FOLDER:-.}"/*-daemon.log; }
 trap 'show_logs 2>/dev/null || true' EXIT
 """
 
@@ -204,8 +204,6 @@ def test_a_job_goes_on_after_a_node_is_lost(expected, tmp_path, template, lost):
         awk -v node=$(ps -o utsns= $(<$TWO_HOSTS_FOLDER/{lost}.pid)) \
         '$2 == node && $3 ~ /^(slurmd|slurmstepd|slurm_script|srun|ringfold)$/ {{print $1}}'"""
     script = f"""
-        echo SlurmdTimeout=30 >>"$SLURM_CONF"
-        scontrol reconfigure
         {submit}
         await "ringfold status results/@list_azint.h5 --json 2>/dev/null | grep -q 'done.: [1-9]'"
         pids=$({node_pids})
@@ -214,7 +212,7 @@ def test_a_job_goes_on_after_a_node_is_lost(expected, tmp_path, template, lost):
         # Nothing is asked of SLURM but to cut its two minutes' wait short.
         {RESTART_SOON}
         scontrol show job"""
-    said = on("private-slurm", script, tmp_path, timeout=600)
+    said = on("private-slurm", script, tmp_path, timeout=600, NODE_TIMEOUT=30)
     assert "JobState=COMPLETED" in said
     assert "to see whether that job is alive" not in said
     assert lost not in hosts(tmp_path / "out.json")

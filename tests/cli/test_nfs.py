@@ -100,6 +100,7 @@ def test_a_host_loses_power_with_finished_rows_in_its_cache(on_nfs, tmp_path):
         {on_both(f"{JOB} -o results/out.h5", slow, freeze)} &
         await_frozen b
         kill -KILL -- -$HOST_B
-        wait $!""")
+        # mpirun itself goes on waiting for its daemon on the lost host.
+        await 'test -f results/out.h5 && ! test -e results/out.h5.parts'""")
     assert "rank 1 on host-b has stalled" in said
     assert "again" in said
