@@ -82,6 +82,8 @@ Process& process() {
 
 void abort_with(ExitCode code) {
   std::fflush(nullptr);
+  // Hydra drops what a rank has printed if the abort overtakes it.
+  if (job::launch().by == job::Launch::By::hydra) usleep(300'000);
   if (is_running()) MPI_Abort(MPI_COMM_WORLD, static_cast<int>(code));
   _exit(static_cast<int>(code));
 }

@@ -199,7 +199,7 @@ def test_a_job_goes_on_after_a_rank_is_killed(expected, tmp_path, template):
     ("template", "lost"), [("many-nodes", "host-a"), ("many-nodes", "host-b"), ("campaign", "host-a")]
 )
 def test_a_job_goes_on_after_a_node_is_lost(expected, tmp_path, template, lost):
-    submit = submit_long_job(tmp_path, template, "nodes=1-2", "ntasks-per-node=1")
+    submit = submit_long_job(tmp_path, template, "nodes=2", "ntasks-per-node=1")
     node_pids = f"""ps -e -o pid=,utsns=,comm= |
         awk -v node=$(ps -o utsns= $(<$TWO_HOSTS_FOLDER/{lost}.pid)) \
         '$2 == node && $3 ~ /^(slurmd|slurmstepd|slurm_script|srun|ringfold)$/ {{print $1}}'"""
@@ -209,14 +209,20 @@ def test_a_job_goes_on_after_a_node_is_lost(expected, tmp_path, template, lost):
         pids=$({node_pids})
         kill -STOP $pids
         kill -KILL $pids
-        # Nothing is asked of SLURM but to cut its two minutes' wait short.
-        {RESTART_SOON}
+        await '[[ -z $(squeue --noheader) ]] || scontrol show job 1 | grep -q Restarts=1'
+        if [[ $(squeue --noheader) ]]; then
+            # This cluster has no spare node, and SLURM would wait for two minutes.
+            await 'scontrol update JobId=1 NumNodes=1-1 NumTasks=1'
+            {RESTART_SOON}
+        fi
         scontrol show job"""
     said = on("private-slurm", script, tmp_path, timeout=600, NODE_TIMEOUT=30)
     assert "JobState=COMPLETED" in said
     assert "to see whether that job is alive" not in said
-    assert lost not in hosts(tmp_path / "out.json")
-    expect_resumed(tmp_path, expected)
+    if lost == "host-a":  # Otherwise rank 0 may finish without the other rank before SLURM misses the node.
+        assert hosts(tmp_path / "out.json") == ["host-b"]
+        assert 0 < report(tmp_path / "out.json")["frames_integrated"] < 150 * len(expected)
+    assert (read(tmp_path / "results/@list_azint.h5").reshape(150, *expected.shape) == expected).all()
 
 
 def test_campaign_submit(tmp_path):
