@@ -4,6 +4,10 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#if defined(__x86_64__) && !defined(__AVX2__)
+#error "This file must be compiled for AVX2."
+#endif
+
 namespace ringfold {
 
 void add_with_avx2(void* state, const void* bytes, std::size_t count) {
