@@ -339,7 +339,7 @@ def test_a_result_that_did_not_record_its_zarr_chunks_holds_until_one_is_newer(t
         kept = [place for place, name in enumerate(names) if name != "chunks"]
         group["identity_names"] = [names[place] for place in kept]
         group["identity_values"] = [values[place] for place in kept]
-        del group.attrs["identity_version"], group.attrs["content_version"], group["content"], group["stamp"]
+        del group.attrs["identity_version"], group["content"], group["stamp"]
     ringfold(*job)
     os.utime(output, (1e9, 1e9))
     assert "Zarr chunks" in ringfold(*job, expect=2).stderr

@@ -40,8 +40,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   theirs.resize(plain_size);
   const Bytes compressed = test::compress_with_liblz4(input);
 
-  static const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
-  hwy::SetSupportedTargetsForTest(targets[size % targets.size()]);
+  static const std::vector<std::string> targets = simd::targets();
+  simd::force_target(targets[size % targets.size()]);
   Bytes ours(plain_size);
   if (decode(input, ours) && their_size >= 0) require(their_size == plain_size && ours == theirs);
   ours.resize(input.size());

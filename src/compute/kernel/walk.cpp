@@ -197,7 +197,7 @@ namespace ringfold::kernel {
 
 HWY_EXPORT(walk_table);
 
-WalkFunctions walk_functions(Index lane_count) { return RINGFOLD_FOR_TARGET(walk_table)(lane_count); }
+WalkFunctions walk_functions(Index lane_count) { return RINGFOLD_FOR_NARROW_STORES(walk_table)(lane_count); }
 
 }  // namespace ringfold::kernel
 #endif

@@ -4,6 +4,8 @@
 #include <hwy/targets.h>
 #include <strings.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cstdlib>
 
 #include "base/error.hpp"
@@ -29,8 +31,20 @@ const std::vector<std::int64_t>& runnable() {
   return all;
 }
 
-void force_target(const char* name) {
-  if (name == nullptr || *name == '\0') return;
+std::atomic<bool> narrow_stores = false;
+
+bool is_intel_with_avx2() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("intel") && std::ranges::count(runnable(), HWY_AVX2) > 0;
+#else
+  return false;
+#endif
+}
+
+void use_target(const char* name) {
+  const bool is_default = name == nullptr || *name == '\0';
+  narrow_stores = is_default && is_intel_with_avx2();
+  if (is_default) return hwy::SetSupportedTargetsForTest(0);
   for (const std::int64_t each : runnable()) {
     if (strcasecmp(name, hwy::TargetName(each)) == 0) return hwy::SetSupportedTargetsForTest(each);
   }
@@ -44,7 +58,17 @@ void force_target(const char* name) {
 HWY_EXPORT(this_target);
 
 void choose_target() {
-  [[maybe_unused]] static const bool chosen = (force_target(std::getenv("RINGFOLD_SIMD")), true);
+  [[maybe_unused]] static const bool chosen = (use_target(std::getenv("RINGFOLD_SIMD")), true);
+}
+
+void force_target(const std::string& name) {
+  choose_target();
+  use_target(name.c_str());
+}
+
+bool prefers_narrow_stores() {
+  choose_target();
+  return narrow_stores;
 }
 
 std::string target() { return hwy::TargetName(RINGFOLD_FOR_TARGET(this_target)()); }

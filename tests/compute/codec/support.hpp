@@ -1,22 +1,22 @@
 // Truth for the bit plane tests: the format written out bit by bit, compressed by liblz4.
 #pragma once
 
-#include <hwy/targets.h>
 #include <lz4.h>
 
 #include <algorithm>
 
 #include "base/types.hpp"
+#include "compute/simd/targets.hpp"
 
 namespace ringfold::test {
 
 /// Runs `check(name)` once with each SIMD target that this CPU has.
 template <class Check>
 void for_each_target(Check check) {
-  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    hwy::SetSupportedTargetsForTest(target);
-    check(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(0);
+  for (const std::string& name : simd::targets()) {
+    simd::force_target(name);
+    check(name.c_str());
+    simd::force_target("");
   }
 }
 
