@@ -308,7 +308,8 @@ HWY_EXPORT(decode);
 Index decode_lz4_block(const std::byte* input, Index input_bytes, std::byte* output, Index output_bytes,
                        Index plane_bytes) {
   return RINGFOLD_FOR_NARROW_STORES(decode)(reinterpret_cast<const std::uint8_t*>(input), input_bytes,
-                                     reinterpret_cast<std::uint8_t*>(output), output_bytes, plane_bytes);
+                                            reinterpret_cast<std::uint8_t*>(output), output_bytes,
+                                            plane_bytes);
 }
 
 }  // namespace ringfold::codec

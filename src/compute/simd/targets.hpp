@@ -45,6 +45,5 @@ void vectorised(Loops loops) {
 #define RINGFOLD_FOR_TARGET(function) (::ringfold::simd::choose_target(), HWY_DYNAMIC_DISPATCH(function))
 
 /// The same for a loop that often loads what it has just stored.
-#define RINGFOLD_FOR_NARROW_STORES(function)                            \
-  (::ringfold::simd::prefers_narrow_stores() ? HWY_CHOOSE_AVX2(function) \
-                                             : RINGFOLD_FOR_TARGET(function))
+#define RINGFOLD_FOR_NARROW_STORES(function) \
+  (::ringfold::simd::prefers_narrow_stores() ? HWY_CHOOSE_AVX2(function) : RINGFOLD_FOR_TARGET(function))
