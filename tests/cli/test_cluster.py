@@ -220,7 +220,7 @@ def test_a_job_goes_on_after_a_node_is_lost(expected, tmp_path, template, lost):
     assert "JobState=COMPLETED" in said
     assert "to see whether that job is alive" not in said
     if lost == "host-a":  # Otherwise rank 0 may finish without the other rank before SLURM misses the node.
-        assert hosts(tmp_path / "out.json") == ["host-b"]
+        assert set(hosts(tmp_path / "out.json")) == {"host-b"}  # SLURM may put both ranks there.
         assert 0 < report(tmp_path / "out.json")["frames_integrated"] < 150 * len(expected)
     assert (read(tmp_path / "results/@list_azint.h5").reshape(150, *expected.shape) == expected).all()
 
